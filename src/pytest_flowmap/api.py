@@ -1,0 +1,83 @@
+"""The Python interface."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pytest_flowmap.cases.test import Layer, merged
+from pytest_flowmap.checks.document import Document
+from pytest_flowmap.checks.jsonpath import compile_path
+from pytest_flowmap.engine import dry_run
+from pytest_flowmap.files.jsontext import plain_copy
+from pytest_flowmap.files.node import Node, Origin
+from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.records import Change, Finding
+from pytest_flowmap.model.text import counted
+from pytest_flowmap.model.verdict import DryRun
+
+FilePath = str | os.PathLike[str]
+
+
+class Result:
+    """What a dry run gave. All that it hands out is a copy, and the caller's to edit."""
+
+    def __init__(self, result: DryRun) -> None:
+        self._document = Document(result)
+        self.findings: list[Finding] = list(result.findings)
+        self.errors: list[Finding] = [finding for finding in result.findings if finding.severity == "error"]
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        document: dict[str, Any] = plain_copy(self._document.data())
+        return document
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return msgspec.convert(plain_copy(self._document.outcome.changes), list[Change])
+
+    def find(self, path: str) -> list[Any]:
+        values: list[Any] = plain_copy(find(path, self._document.data(compile_path(path))))
+        return values
+
+    def __repr__(self) -> str:
+        changes = counted(len(self._document.outcome.changes), "change")
+        codes = sorted({finding.code for finding in self.findings})
+        return f"<Result {self._document.dry_run.platform}: {changes}, findings {codes}>"
+
+
+def find(path: str, data: Any) -> list[Any]:
+    """The values that a JSONPath selects."""
+    return [match.value for match in compile_path(path).trail(data)[-1]]
+
+
+def run(
+    package: FilePath,
+    *,
+    rules: Mapping[str, Any] | FilePath | None = None,
+    platform: str | None = None,
+    target: Mapping[str, Any] | FilePath | None = None,
+    forbid: Sequence[str | Mapping[str, str]] | None = None,
+    allow: Sequence[Mapping[str, str]] | None = None,
+) -> Result:
+    """Applies the rules offline. Paths start from the working folder.
+
+    Findings are returned. FlowmapError is raised only for input that cannot be read.
+    """
+    keys = {"package": package, "rules": rules, "platform": platform, "target": target}
+    layer = layer_from_python({**keys, "forbid": forbid, "allow": allow}, Path.cwd())
+    return Result(dry_run(merged("run", [layer])))
+
+
+def layer_from_python(keys: Mapping[str, Any], folder: Path) -> Layer:
+    def as_json(value: Any) -> Any:
+        return dict(value) if isinstance(value, Mapping) else os.fspath(value)
+
+    try:
+        data = msgspec.json.decode(msgspec.json.encode(keys, enc_hook=as_json))
+    except (TypeError, ValueError, RecursionError, msgspec.MsgspecError) as error:
+        raise FlowmapError(f"Arguments must be JSON data or paths: {error}.") from None
+    return Layer.read(Node(data, Origin(folder)))

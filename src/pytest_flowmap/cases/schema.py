@@ -1,0 +1,76 @@
+"""The keys of a case file. These types validate it, and make `flowmap schema`."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+JsonType = Literal["string", "number", "integer", "boolean", "null", "array", "object"]
+
+
+def _about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class Assertion(Struct, forbid_unknown_fields=True):
+    """A JSONPath over the result document, and what must hold for its matches."""
+
+    path: Annotated[str, _about("Must match at least once, unless `optional`, `absent` or `count: 0`.")]
+    optional: Annotated[bool, _about("Passes when the path matches nothing.")] = False
+    skip_null: Annotated[bool, _about("Leaves out null matches.")] = False
+    equals: Annotated[Any, _about("Every match equals this, by JSON type.")] = UNSET
+    not_equals: Annotated[Any, _about("Every match has this value's type, and another value.")] = UNSET
+    one_of: Annotated[list[Any], _about("Every match equals one of these.")] | UnsetType = UNSET
+    contains: Annotated[Any, _about("Every match holds this text, or this list item.")] = UNSET
+    not_contains: Annotated[Any, _about("No match holds this text, or this list item.")] = UNSET
+    starts_with: str | UnsetType = UNSET
+    ends_with: str | UnsetType = UNSET
+    matches: Annotated[str, _about("A regular expression found in every match.")] | UnsetType = UNSET
+    not_matches: Annotated[str, _about("A regular expression found in no match.")] | UnsetType = UNSET
+    has: Annotated[dict[str, Any], _about("Every match has these keys and values.")] | UnsetType = UNSET
+    type: JsonType | UnsetType | None = UNSET
+    min: int | float | UnsetType = UNSET
+    max: int | float | UnsetType = UNSET
+    count: Annotated[int, _about("The number of matches.")] | UnsetType = UNSET
+    values: Annotated[list[Any], _about("Exactly these matches, in any order.")] | UnsetType = UNSET
+    includes: Annotated[Any, _about("Some match equals this.")] = UNSET
+    unique: Annotated[bool, _about("No two matches are equal.")] | UnsetType = UNSET
+    absent: Annotated[bool, _about("The path matches nothing.")] = False
+
+
+class GoldenOptions(Struct, forbid_unknown_fields=True):
+    path: Annotated[str, _about("The part of the result document to keep. Default: the view.")] | None = None
+    ignore: Annotated[list[str], _about("JSONPaths to leave out. Each must match.")] = []
+    file: Annotated[str, _about("Default: golden/<stem>/<test name>.json.")] | None = None
+
+
+class ForbiddenPattern(Struct, forbid_unknown_fields=True):
+    matches: Annotated[str, _about("A regular expression.")]
+
+
+class Allowance(Struct, forbid_unknown_fields=True):
+    """An accepted finding."""
+
+    code: str
+    reason: str
+    subject: Annotated[str, _about("A glob such as `input:rates*`. Required for an error.")] | None = None
+
+
+class Case(Struct, forbid_unknown_fields=True):
+    name: str | None = None
+    package: Annotated[str, _about("A zip, a folder or a definition file; or a glob of them.")] | None = None
+    platform: Annotated[str, _about("Detected from the package when left out.")] | None = None
+    rules: Annotated[dict[str, Any] | str, _about("What is applied, under the vendor's names.")] | None = None
+    target: Annotated[dict[str, Any] | str, _about("What the receiving environment holds.")] | None = None
+    expect: list[Assertion] | None = None
+    golden: bool | GoldenOptions = False
+    forbid: Annotated[list[str | ForbiddenPattern] | str, _about("Must not occur in the view.")] | None = None
+    allow: list[Allowance] | None = None
+    fails_with: Annotated[list[str] | str, _about("Exactly the error codes expected.")] | None = None
+    environments: Annotated[dict[str, dict[str, Any] | None], _about("One test for each.")] | None = None
+    marks: Annotated[list[str | dict[str, Any]] | str, _about("pytest marks.")] | None = None
+
+
+class CaseFile(Case):
+    """Top-level keys are defaults for each of `cases`."""
+
+    cases: list[Case] | None = None

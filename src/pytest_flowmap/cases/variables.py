@@ -1,0 +1,69 @@
+"""Fills in `{{ variable }}`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pytest_flowmap.files.jsontext import Steps
+from pytest_flowmap.files.node import Node, Origin
+from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.text import did_you_mean
+
+_NAME = r"[^\W\d][\w.-]*"
+_VARIABLE = re.compile(rf"\{{\{{\s*({_NAME}|'\{{\{{')\s*\}}\}}")
+_LITERAL_BRACES = "'{{'"
+
+Variables = Mapping[str, Node]
+
+
+def parse_assignments(assignments: list[str] | tuple[str, ...]) -> dict[str, str]:
+    """`NAME=VALUE` pairs from a command line."""
+    if not all(re.match(f"{_NAME}=", assignment) for assignment in assignments):
+        raise FlowmapError("A variable is given as NAME=VALUE.")
+    return dict(assignment.split("=", 1) for assignment in assignments)
+
+
+def text_variables(values: Mapping[str, str], origin: Origin) -> dict[str, Node]:
+    return {name: Node(value, origin._replace(lines=dict), (name,)) for name, value in values.items()}
+
+
+def filled(node: Node, variables: Variables) -> Node:
+    if "{{" not in repr(node.value):
+        return node
+    spellings: dict[Steps, str] = {}
+    value = _fill(node, node.steps, variables, spellings)
+    return Node(value, node.origin._replace(spellings=spellings), node.steps)
+
+
+def _fill(node: Node, at: Steps, variables: Variables | None, spellings: dict[Steps, str]) -> Any:
+    """With `variables` None, copies a variable's value as it is."""
+    value = node.value
+    if isinstance(value, dict):
+        keys = {_text(key, node[key], variables): key for key in value}
+        if len(keys) < len(value):
+            raise node.error("Two keys are the same once their variables are filled in.")
+        return {new: _fill(node[old], (*at, new), variables, spellings) for new, old in keys.items()}
+    if isinstance(value, list):
+        return [_fill(item, (*at, index), variables, spellings) for index, item in enumerate(node)]
+    if not isinstance(value, str):
+        if node.steps in node.origin.spellings:
+            spellings[at] = node.origin.spellings[node.steps]
+        return value
+    if variables is not None and (whole := _VARIABLE.fullmatch(value)) and whole[1] != _LITERAL_BRACES:
+        return _fill(_lookup(whole[1], node, variables), at, None, spellings)
+    return _text(value, node, variables)
+
+
+def _text(text: str, node: Node, variables: Variables | None) -> str:
+    if variables is None:
+        return text
+    return _VARIABLE.sub(
+        lambda match: "{{" if match[1] == _LITERAL_BRACES else _lookup(match[1], node, variables).text(), text
+    )
+
+
+def _lookup(name: str, node: Node, variables: Variables) -> Node:
+    if name not in variables:
+        advice = did_you_mean(name, variables) or " Set it under `environments`, or with `--flowmap-var`."
+        raise node.error(f"Unknown variable `{name}`.{advice}")
+    return variables[name]

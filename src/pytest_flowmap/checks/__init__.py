@@ -1,0 +1,1 @@
+"""Judging a result: JSONPath, assertions, goldens, forbid and allow."""

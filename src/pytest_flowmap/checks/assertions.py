@@ -1,0 +1,178 @@
+"""Judges one assertion, and words its failure."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import UNSET
+
+from pytest_flowmap.cases.schema import Assertion
+from pytest_flowmap.checks.document import Document
+from pytest_flowmap.checks.jsonpath import Match, compile_path, location
+from pytest_flowmap.checks.misses import explain_miss, refuse_typos
+from pytest_flowmap.checks.operators import EVERY_MATCH, Operand
+from pytest_flowmap.checks.patterns import searcher
+from pytest_flowmap.checks.places import place_of
+from pytest_flowmap.checks.values import identity, json_type, same
+from pytest_flowmap.files.node import Node, kind_of
+from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.text import counted, shown
+from pytest_flowmap.model.verdict import Problem
+
+_SHOWN = 5
+_MODIFIERS = ("path", "optional", "skip_null", "absent")
+_NULL_ADVICE = "`skip_null: true` leaves out null matches."
+
+
+def check_assertion(assertion: Assertion, node: Node, document: Document) -> list[Problem]:
+    try:
+        return list(_Check(assertion, node, document).problems())
+    except FlowmapError as error:
+        return [Problem("assertion", assertion.path, node.position, (error.message,))]
+
+
+class _Check:
+    def __init__(self, assertion: Assertion, node: Node, document: Document) -> None:
+        self._assertion = assertion
+        self._node = node
+        self._document = document
+        self._operators = [key for key in node.value if key not in _MODIFIERS]
+        self._query = compile_path(assertion.path)
+        self._data = document.data(self._query)
+
+    def problems(self) -> Iterator[Problem]:
+        assertion = self._assertion
+        wants_none = assertion.absent or assertion.count == 0
+        self._refuse_vacuous(wants_none)
+        trail = self._query.trail(self._data)
+        refuse_typos(self._query, trail, self._document, negative=wants_none or assertion.optional)
+        matches = (
+            [match for match in trail[-1] if match.value is not None] if assertion.skip_null else trail[-1]
+        )
+        if wants_none:
+            if matches:
+                yield self._problem(f"expected no match, found {len(matches):,}", self._listing(matches))
+        elif matches:
+            for name in self._operators:
+                yield from (
+                    self._every(name, matches) if name in EVERY_MATCH else self._together(name, matches)
+                )
+        elif not assertion.optional:
+            only_nulls = ["Every match is null, and `skip_null` left them out."]
+            yield self._problem(
+                "matches nothing", only_nulls if trail[-1] else explain_miss(self._query, trail)
+            )
+
+    def _refuse_vacuous(self, wants_none: bool) -> None:
+        assertion = self._assertion
+        for name in self._operators:
+            value = getattr(assertion, name)
+            if wants_none and (name, value) != ("count", 0):
+                raise FlowmapError(
+                    f"With no match expected, `{name}` would never be tried. Remove one of them."
+                )
+            is_empty = value in ("", {}) and name in ("contains", "starts_with", "ends_with", "has")
+            if is_empty or (name, value) == ("unique", False):
+                raise FlowmapError(f"`{name}: {shown(value)}` could never fail.")
+            if name in ("matches", "not_matches"):
+                searcher(value)
+        if assertion.optional and not self._operators and not wants_none:
+            raise FlowmapError("`optional` with no operator could never fail.")
+
+    def _problem(self, summary: str, details: list[str]) -> Problem:
+        return Problem("assertion", f"{self._assertion.path}: {summary}", self._node.position, tuple(details))
+
+    def _every(self, name: str, matches: list[Match]) -> Iterator[Problem]:
+        expectation, holds, fits = EVERY_MATCH[name]
+        value = getattr(self._assertion, name)
+        operand = Operand(value, self._node[name].text() if isinstance(value, str | int | float) else None)
+        wrong = [
+            match for match in matches if not (fits(match.value, operand) and holds(match.value, operand))
+        ]
+        if not wrong:
+            return
+        details = []
+        for match in wrong[:_SHOWN]:
+            found = match.value
+            if name == "has" and isinstance(found, dict):
+                found = {key: found[key] for key in value if key in found}
+            is_odd = not fits(found, operand) or (name == "equals" and json_type(found) != json_type(value))
+            details += [
+                self._name(match),
+                f"  expected  {expectation}{shown(value)}",
+                f"  found     {shown(found)}" + (_type_note(name, found, value) if is_odd else ""),
+                *(f"  {line}" for line in self._provenance(match)),
+            ]
+        if len(wrong) > _SHOWN:
+            details.append(f"and {len(wrong) - _SHOWN:,} more")
+        if any(match.value is None for match in wrong):
+            details.append(_NULL_ADVICE)
+        share = f" for {len(wrong):,} of {len(matches):,} matches" if len(matches) > 1 else ""
+        yield self._problem(f"`{name}` fails{share}", details)
+
+    def _together(self, name: str, matches: list[Match]) -> Iterator[Problem]:
+        assertion = self._assertion
+        if name == "count" and len(matches) != assertion.count:
+            summary = f"expected {counted(assertion.count or 0, 'match', 'matches')}, found {len(matches):,}"
+            yield self._problem(summary, self._listing(matches))
+        elif name == "includes" and not any(same(match.value, assertion.includes) for match in matches):
+            yield self._problem(f"no match equals {shown(assertion.includes)}", self._listing(matches))
+        elif name == "unique":
+            counts = Counter(identity(match.value) for match in matches)
+            if repeated := [match for match in matches if counts[identity(match.value)] > 1]:
+                yield self._problem(f"{len(repeated):,} matches are not unique", self._listing(repeated))
+        elif name == "values" and assertion.values is not UNSET:
+            yield from self._values(assertion.values, matches)
+
+    def _values(self, expected: list[Any], matches: list[Match]) -> Iterator[Problem]:
+        open_counts = Counter(map(identity, expected))
+        unexpected = []
+        for match in matches:
+            open_counts[key := identity(match.value)] -= 1
+            if open_counts[key] < 0:
+                unexpected.append(match)
+        by_identity = {identity(value): value for value in expected}
+        missing = [by_identity[key] for key in open_counts.elements()]
+        if missing or unexpected:
+            details = [f"missing: {shown(missing, 400)}"] if missing else []
+            if unexpected:
+                details += ["not expected:", *(f"  {line}" for line in self._listing(unexpected))]
+            yield self._problem("`values` differ", details)
+
+    def _listing(self, matches: list[Match]) -> list[str]:
+        lines = [
+            f"{self._name(match)} = {shown(match.value, 120)}"
+            + "".join(f"  ({x})" for x in self._provenance(match))
+            for match in matches[:_SHOWN]
+        ]
+        if len(matches) > _SHOWN:
+            lines.append(f"and {len(matches) - _SHOWN:,} more")
+        return [*lines, _NULL_ADVICE] if any(match.value is None for match in matches) else lines
+
+    def _name(self, match: Match) -> str:
+        return str(place_of(self._data, location(match), self._document.outcome))
+
+    def _provenance(self, match: Match) -> list[str]:
+        """The rules that wrote a value of the view, or that none did."""
+        outcome, steps = self._document.outcome, location(match)
+        subject, item, field = place_of(self._data, steps, outcome)
+        if subject is None or not field or steps[0] not in outcome.view:
+            return []
+        changes = outcome.writers(subject, item, ".".join(step for step in field if isinstance(step, str)))
+        positions = {rule.name: rule.position for rule in outcome.rules}
+        return [
+            f"written by {change.rule}"
+            + (f" at {positions[change.rule]}" if positions.get(change.rule) else "")
+            + f": {shown(change.before, 80)} → {shown(change.after, 80)}"
+            for change in changes[-3:]
+        ] or ["no rule wrote this value"]
+
+
+def _type_note(operator: str, found: Any, wanted: Any) -> str:
+    if found is None:
+        return ""
+    if operator in ("equals", "not_equals"):
+        return f", which is {kind_of(found)} and not {kind_of(wanted)}"
+    if isinstance(found, list) and operator in ("contains", "not_contains"):
+        return f", in which no item is {kind_of(wanted)}"
+    return f", and `{operator}` does not apply to {kind_of(found)}"

@@ -1,0 +1,30 @@
+"""The result document, made part by part."""
+
+from functools import cached_property
+from typing import Any
+
+from pytest_flowmap.checks.jsonpath import Query
+from pytest_flowmap.model.verdict import DryRun
+
+_OWN_FIELDS = frozenset(
+    ("rule", "subject", "field", "before", "after", "code", "severity", "message", "count", "examples")
+)
+
+
+class Document:
+    def __init__(self, dry_run: DryRun) -> None:
+        self.dry_run = dry_run
+        self.outcome = dry_run.outcome
+        self._parts: dict[str, Any] = {}
+
+    def data(self, query: Query | None = None) -> dict[str, Any]:
+        """Every key, but null for a part that the query cannot read: `package` and `changes` can be large."""
+        keys = self.dry_run.keys()
+        for key in keys:
+            if key not in self._parts and (query is None or query.top_keys is None or key in query.top_keys):
+                self._parts[key] = self.dry_run.part(key)
+        return {key: self._parts.get(key) for key in keys}
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return _OWN_FIELDS.union(self.dry_run.keys(), self.outcome.vocabulary())

@@ -1,0 +1,29 @@
+"""Users' regular expressions. Unlike `re`, the `regex` package can stop a runaway match."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from pytest_flowmap.files import limits
+from pytest_flowmap.model.errors import FlowmapError
+
+
+@lru_cache(maxsize=256)
+def searcher(pattern: str) -> Callable[[str], bool]:
+    """A test of whether the pattern occurs in a text."""
+    import regex
+
+    if not pattern:
+        raise FlowmapError("An empty regular expression matches everything.")
+    try:
+        compiled = regex.compile(pattern)
+    except (regex.error, ValueError, RecursionError, OverflowError) as error:
+        raise FlowmapError(f"`{pattern}` is not a valid regular expression: {error}.") from None
+
+    def search(text: str) -> bool:
+        try:
+            return compiled.search(text, timeout=limits.REGEX_SECONDS) is not None
+        except TimeoutError:
+            limit = f"the limit of {limits.REGEX_SECONDS} seconds"
+            raise FlowmapError(f"The regular expression `{pattern}` ran past {limit}. Simplify it.") from None
+
+    return search

@@ -1,0 +1,42 @@
+"""The `flowmap` command. Exit status: 0 fine, 1 error findings, 2 unreadable input or wrong use."""
+
+import gc
+from importlib import import_module
+from typing import Any
+
+import click
+
+from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.text import printable
+
+# Each is the function of that name in the module of that name, imported when it is asked for.
+_COMMANDS = ("show",)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except FlowmapError as error:
+            click.echo(f"error: {printable(str(error))}", err=True)
+            for note in getattr(error, "__notes__", ()):
+                click.echo(f"    {printable(note)}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pytest-flowmap")
+def flowmap() -> None:
+    """Rehearse a pipeline's promotion offline. CASE is a case file, or a test id: FILE::NAME."""
+
+
+def main() -> None:
+    # The process is short and its data has no cycles, so collecting would only cost time.
+    gc.disable()
+    flowmap()

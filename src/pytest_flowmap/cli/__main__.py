@@ -1,0 +1,3 @@
+from pytest_flowmap.cli import main
+
+main()

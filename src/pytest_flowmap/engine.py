@@ -1,0 +1,130 @@
+"""Runs one test: package, platform, dry run, verdict."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import fields, replace
+
+from pytest_flowmap.cases.test import Test
+from pytest_flowmap.checks.findings import apply_allowances, fold
+from pytest_flowmap.checks.forbid import forbidden
+from pytest_flowmap.files.jsontext import gc_paused
+from pytest_flowmap.files.node import Node
+from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.records import Finding
+from pytest_flowmap.model.text import listed, unknown_name
+from pytest_flowmap.model.verdict import DryRun, Problem, Verdict
+from pytest_flowmap.platforms.protocol import Settings
+from pytest_flowmap.platforms.registry import Opened, open_package
+
+_JUDGED_ACROSS_PACKAGES = ("unused-rule", "unused-allow")
+_FIELD_NAMES: dict[type[Struct], list[str]] = {}
+
+
+def open_test(test: Test) -> tuple[Opened, Settings, Settings]:
+    """The test's package, its rules and its target."""
+    opened = open_package(test.package, test.platform, test.package_node.position)
+    rules = _settings(test.rules, opened.platform.rules_type, f"`rules` key for {opened.platform_name}:")
+    target = _settings(test.target, opened.platform.target_type, f"`target` key for {opened.platform_name}:")
+    return opened, rules, target
+
+
+def _settings(layers: list[Node], kind: type[Struct], what: str) -> Settings:
+    if kind not in _FIELD_NAMES:
+        _FIELD_NAMES[kind] = [field.encode_name for field in fields(kind)]
+    entries = {key: node for layer in layers for key, node in layer.load().entries().items()}
+    for key, node in entries.items():
+        if key not in _FIELD_NAMES[kind]:
+            raise node.error(unknown_name(what, key, _FIELD_NAMES[kind]))
+    return {key: node for key, node in entries.items() if node.value is not None}
+
+
+def dry_run(test: Test) -> DryRun:
+    unfolded = _unfolded(test)
+    findings = unfolded.findings
+    if test.globbed:
+        findings = [finding for finding in findings if finding.code not in _JUDGED_ACROSS_PACKAGES]
+    return unfolded._replace(findings=fold(findings))
+
+
+def _unfolded(test: Test) -> DryRun:
+    with gc_paused():
+        opened, rules, target = open_test(test)
+        outcome = opened.platform.apply(opened.package, rules, target)
+        findings = outcome.findings
+        if not _aborts(findings):
+            findings = [*findings, *forbidden(test.forbid, outcome)]
+        return DryRun(opened.platform_name, outcome, *apply_allowances(findings, test.allow))
+
+
+def _aborts(findings: list[Finding]) -> bool:
+    return any(finding.code == "would-abort" for finding in findings)
+
+
+def judge(test: Test, *, strict: bool = False, update: bool = False) -> Verdict:
+    """Writes the golden if `update` is set and the test passes otherwise."""
+    verdict = Verdict()
+    try:
+        if test.all_packages:
+            _weigh(_unused_everywhere(test), test, test.fails_with & {"unused-rule"}, strict, verdict)
+            return verdict
+        verdict.dry_run = result = dry_run(test)
+        expected = test.fails_with - {"unused-rule"} if test.globbed else test.fails_with
+        _weigh(result.findings, test, expected, strict, verdict)
+        if (test.expect or test.golden) and not _aborts(result.findings):
+            with gc_paused():
+                _check(test, result, update, verdict)
+    except FlowmapError as error:
+        verdict.problems.append(Problem.from_error(error, test.position))
+    return verdict
+
+
+def _unused_everywhere(test: Test) -> list[Finding]:
+    """The rules and allowances that no package under the glob has a use for."""
+
+    def unused_in(package: Path) -> dict[tuple[str, str, str | None], Finding]:
+        findings = _unfolded(replace(test, package=package)).findings
+        return {(f.code, f.subject, f.rule): f for f in findings if f.code in _JUDGED_ACROSS_PACKAGES}
+
+    unused = unused_in(test.all_packages[0])
+    for package in test.all_packages[1:]:
+        if unused:
+            here = unused_in(package)
+            unused = {key: finding for key, finding in unused.items() if key in here}
+    return fold(list(unused.values()))
+
+
+def _weigh(
+    findings: list[Finding], test: Test, expected: frozenset[str], strict: bool, verdict: Verdict
+) -> None:
+    errors = set()
+    for finding in findings:
+        if finding.severity == "error":
+            errors.add(finding.code)
+        fails = finding.code not in expected if finding.severity == "error" else strict
+        placed = finding if finding.position else replace(finding, position=test.position)
+        (verdict.failing if fails else verdict.tolerated).append(placed)
+    if test.fails_with_node and (missing := sorted(expected - errors)):
+        found = listed(sorted(errors), 20) if errors else "no error"
+        title = f"`fails_with` expects {listed(missing, 20)}, but the dry run gave {found}."
+        verdict.problems.append(Problem("fails_with", title, test.fails_with_node.position))
+
+
+def _check(test: Test, result: DryRun, update: bool, verdict: Verdict) -> None:
+    # These load jsonpath-ng, which a case that only gates on the dry run does not need.
+    from pytest_flowmap.checks.assertions import check_assertion
+    from pytest_flowmap.checks.document import Document
+    from pytest_flowmap.checks.goldens import compare_golden, take_snapshot, update_golden
+
+    document = Document(result)
+    for assertion, node in test.expect:
+        verdict.problems += check_assertion(assertion, node, document)
+    if test.golden:
+        snapshot = take_snapshot(test.golden, document)
+        if update and verdict.passed:
+            verdict.golden_written = test.golden.file if update_golden(test.golden, snapshot) else None
+        elif update:
+            title = "The golden is not written while the case fails."
+            verdict.problems.append(Problem("golden", title, test.golden.node.position))
+        elif problem := compare_golden(test.golden, snapshot, document):
+            verdict.problems.append(problem)

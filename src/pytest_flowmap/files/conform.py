@@ -1,0 +1,81 @@
+"""The slow path of `Node.convert`: takes scalars as typed, or says exactly what does not fit."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec import inspect
+
+from pytest_flowmap.model.text import unknown_name
+
+if TYPE_CHECKING:
+    from pytest_flowmap.files.node import Node
+
+_SHAPES: dict[type[inspect.Type], tuple[str, tuple[type, ...]]] = {
+    inspect.StrType: ("text", (str,)),
+    inspect.BoolType: ("true or false", (bool,)),
+    inspect.IntType: ("a whole number", (int,)),
+    inspect.FloatType: ("a number", (int, float)),
+    inspect.NoneType: ("null", (type(None),)),
+    inspect.ListType: ("a list", (list,)),
+    inspect.DictType: ("an object", (dict,)),
+    inspect.StructType: ("an object", (dict,)),
+}
+_type_info = cache(inspect.type_info)
+
+
+def conform(node: "Node", kind: Any) -> Any:
+    try:
+        return msgspec.convert(_fitted(node, _type_info(kind)), kind)
+    except msgspec.ValidationError as error:
+        raise node.error(f"`{node.label}` is not valid: {error}.") from None
+
+
+def _fitted(node: "Node", info: inspect.Type) -> Any:
+    options = _options(info)
+    for option in options:
+        if isinstance(option, inspect.LiteralType):
+            return _choice(node, option, options)
+        if type(option) not in _SHAPES:
+            return node.value
+        if type(node.value) in _SHAPES[type(option)][1]:
+            return _contents(node, option)
+    if any(isinstance(option, inspect.StrType) for option in options) and isinstance(node.value, int | float):
+        return node.text()
+    wanted = [_SHAPES[type(option)][0] for option in options if not isinstance(option, inspect.NoneType)]
+    raise node.mismatch(" or ".join(wanted))
+
+
+def _options(info: inspect.Type) -> list[inspect.Type]:
+    if isinstance(info, inspect.Metadata):
+        return _options(info.type)
+    if isinstance(info, inspect.UnionType):
+        return [option for member in info.types for option in _options(member)]
+    return [info]
+
+
+def _choice(node: "Node", literal: inspect.LiteralType, options: list[inspect.Type]) -> Any:
+    if node.value is None and any(isinstance(option, inspect.NoneType) for option in options):
+        return None
+    by_text = {str(value): value for value in literal.values}
+    text = "null" if node.value is None else node.text()
+    if text not in by_text:
+        raise node.error(unknown_name(node.label or "value", text, by_text))
+    return by_text[text]
+
+
+def _contents(node: "Node", info: inspect.Type) -> Any:
+    if isinstance(info, inspect.ListType):
+        return [_fitted(item, info.item_type) for item in node]
+    if isinstance(info, inspect.DictType):
+        return {key: _fitted(item, info.value_type) for key, item in node.entries().items()}
+    if not isinstance(info, inspect.StructType):
+        return node.value
+    fields = {field.encode_name: field for field in info.fields}
+    for key, item in node.entries().items():
+        if key not in fields and info.forbid_unknown_fields:
+            raise item.error(unknown_name("key", key, fields))
+    for key, field in fields.items():
+        if field.required and key not in node.value:
+            raise node.error(f"{f'`{node.label}`' if node.steps else 'The file'} needs the key `{key}`.")
+    return {key: _fitted(node[key], fields[key].type) for key in node.value if key in fields}

@@ -1,0 +1,66 @@
+"""Whole files in and out."""
+
+import json
+import os
+import stat
+from pathlib import Path
+
+from pytest_flowmap.files import limits
+from pytest_flowmap.model.errors import FlowmapError, Position, display_path
+from pytest_flowmap.model.text import nearest
+
+
+def read_bytes(path: Path, named_at: Position | None = None) -> bytes:
+    """The file's content. `named_at` is the line that names the file, where a wrong name is mended."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise FlowmapError(f"`{display_path(path)}` is not a file.", named_at)
+        if status.st_size > limits.FILE_BYTES:
+            raise FlowmapError(
+                f"The file is past the limit of {limits.FILE_BYTES >> 20} MiB.", Position(path)
+            )
+        with open(path, "rb", buffering=0) as file:
+            data = file.read()
+    except FileNotFoundError:
+        siblings = os.listdir(path.parent) if path.parent.is_dir() else []
+        advice = "".join(f" Did you mean `{name}`?" for name in nearest(path.name, siblings))
+        raise FlowmapError(f"`{display_path(path)}` does not exist.{advice}", named_at) from None
+    except (OSError, ValueError) as error:
+        raise FlowmapError(f"Cannot read `{display_path(path)}`: {_reason(error)}.", named_at) from None
+    if data.startswith(b"version https://git-lfs"):
+        raise FlowmapError("This is a Git LFS pointer, not the file. Run `git lfs pull`.", Position(path))
+    return data
+
+
+def decode(data: bytes, file: Path) -> str:
+    """UTF-8, UTF-16 or UTF-32 text, with or without a byte-order mark."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FlowmapError("The text is not UTF-8. Save the file as UTF-8.", Position(file, line)) from None
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Leaves the old file or the new one, whole, whatever happens."""
+    path = Path(os.path.realpath(path))
+    scratch = path.with_name(f".flowmap-{os.urandom(8).hex()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(scratch, "xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists():
+                scratch.chmod(stat.S_IMODE(path.stat().st_mode))
+            os.replace(scratch, path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except (OSError, ValueError) as error:
+        raise FlowmapError(f"Cannot write `{display_path(path)}`: {_reason(error)}.") from None
+
+
+def _reason(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error)

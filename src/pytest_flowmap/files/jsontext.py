@@ -1,0 +1,156 @@
+"""JSON text: strict parsing with the line of a fault, and canonical writing."""
+
+import gc
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from pytest_flowmap.files import limits
+from pytest_flowmap.files.disk import decode
+from pytest_flowmap.model.errors import FlowmapError, Position
+
+Steps = tuple[str | int, ...]
+"""The keys and indexes that lead to a value."""
+
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{},\n]|[^\s\[\]{},:"]++')
+_CONFLICT = re.compile(r"^<{7}(?: |\r?$)", re.MULTILINE)
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+class InvalidJson(FlowmapError):
+    """A platform turns this into a finding when the file is one that gets shipped."""
+
+
+class ExactFloat(float):
+    """A number that remembers its spelling: `1.50`, `1e3`."""
+
+    __slots__ = ("text",)
+    text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+
+def _encode_other(value: Any) -> float:
+    if isinstance(value, ExactFloat):
+        return float(value)
+    raise TypeError(f"{type(value).__name__} is not JSON data")
+
+
+_DECODERS = {False: msgspec.json.Decoder(), True: msgspec.json.Decoder(float_hook=ExactFloat)}
+_CANONICAL = msgspec.json.Encoder(enc_hook=_encode_other, order="sorted")
+_AS_ORDERED = msgspec.json.Encoder(enc_hook=_encode_other)
+
+
+def parse_json(data: bytes | str, file: Path, *, exact_floats: bool = False) -> Any:
+    """Strict JSON, however the file was encoded. Of a repeated key the last value stays."""
+    text = data if isinstance(data, str) else decode(data, file)
+    check_depth(text.encode(errors="replace"), file)
+    try:
+        return _DECODERS[exact_floats].decode(text)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise _explain(text, file, error) from None
+
+
+def check_depth(data: bytes, file: Path) -> None:
+    """Refuses JSON that is nested past the limit, at a small part of the cost of parsing it."""
+    if data.count(b"[") + data.count(b"{") <= limits.DEPTH:
+        return
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside_strings = data.translate(None, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')[::2]
+    steps = b"".join(outside_strings).translate(bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff"))
+    if max(accumulate(memoryview(steps).cast("b")), default=0) > limits.DEPTH:
+        raise FlowmapError(f"The JSON is nested past the limit of {limits.DEPTH} levels.", Position(file))
+
+
+def conflict_error(text: str, file: Path) -> InvalidJson | None:
+    if marker := _CONFLICT.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        return InvalidJson("The file holds merge-conflict markers. Finish the merge.", Position(file, line))
+    return None
+
+
+def _explain(text: str, file: Path, error: Exception) -> InvalidJson:
+    if not text.strip():
+        return InvalidJson("The file is empty.", Position(file))
+    if conflict := conflict_error(text, file):
+        return conflict
+    try:
+        # The standard parser is slower, but says where.
+        json.loads(text)
+    except json.JSONDecodeError as fault:
+        before, after = text[: fault.pos].rstrip(), text[fault.pos :]
+        offset, reason = fault.pos, fault.msg.removesuffix(" at").removesuffix(" starting").lower()
+        if "trailing comma" in reason or (before.endswith(",") and after.startswith(("]", "}"))):
+            offset, reason = text.rfind(",", 0, fault.pos + 1), "a trailing comma. Remove it"
+        elif after.startswith(("//", "/*", "#")):
+            reason = "JSON has no comments. Remove this one"
+        elif "escape" in reason:
+            reason = r"a lone backslash. Write `\\` for each one, as in `\\.`"
+        elif after.startswith(("'", "“", "”")):
+            reason = "text needs straight double quotes"
+        elif not after.strip():
+            reason = "the file is cut off"
+        return InvalidJson(f"Invalid JSON: {reason}.", Position(file, text.count("\n", 0, offset) + 1))
+    except (ValueError, RecursionError):
+        pass
+    return InvalidJson(f"Invalid JSON: {str(error).removeprefix('JSON is malformed: ')}.", Position(file))
+
+
+def walk_lines(text: str) -> Iterator[tuple[Steps, int]]:
+    """The line of each value in valid JSON, in file order. A repeated key comes again."""
+    line, at_start = 1, False
+    steps: list[str | int] = []
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token == "\n":
+            line += 1
+        elif token == ",":
+            at_start = True
+        elif token in ("]", "}"):
+            steps.pop()
+            at_start = False
+        else:
+            if at_start:
+                steps[-1] = steps[-1] + 1 if isinstance(steps[-1], int) else json.loads(token)
+                yield tuple(steps), line
+            at_start = token in ("[", "{")
+            if at_start:
+                steps.append(-1 if token == "[" else "")
+
+
+def canonical(value: Any) -> bytes:
+    """Compact UTF-8 with sorted keys."""
+    return _CANONICAL.encode(value)
+
+
+def pretty(value: Any, *, sort_keys: bool = False) -> bytes:
+    """Indented UTF-8 that ends in a newline."""
+    return msgspec.json.format((_CANONICAL if sort_keys else _AS_ORDERED).encode(value)) + b"\n"
+
+
+def plain_copy(value: Any) -> Any:
+    """A deep copy made only of dict, list, str, int, float, bool and None."""
+    with gc_paused():
+        return msgspec.json.decode(_AS_ORDERED.encode(value))
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """JSON data has no cycles, and looking for them doubles the time of a large parse."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,141 @@
+"""A value that a user wrote, together with where it was written."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, overload
+
+import msgspec
+
+from pytest_flowmap.files.disk import decode, read_bytes
+from pytest_flowmap.files.jsontext import Steps, parse_json, walk_lines
+from pytest_flowmap.model.errors import FlowmapError, Position
+
+T = TypeVar("T")
+
+
+class Origin(NamedTuple):
+    """Where values come from: a file, or a call from Python."""
+
+    folder: Path
+    file: Path | None = None
+    lines: Callable[[], Mapping[Steps, int]] = dict
+    spellings: Mapping[Steps, str] = {}
+
+
+class Node:
+    """`value` is JSON data that may be cached and shared: never change it."""
+
+    __slots__ = ("origin", "steps", "value")
+
+    def __init__(self, value: Any, origin: Origin, steps: Steps = ()) -> None:
+        self.value = value
+        self.origin = origin
+        self.steps = steps
+
+    def __getitem__(self, step: str | int) -> "Node":
+        return Node(self.value[step], self.origin, (*self.steps, step))
+
+    def get(self, key: str) -> "Node | None":
+        """The value under `key`, unless it is absent or null."""
+        return self[key] if isinstance(self.value, dict) and self.value.get(key) is not None else None
+
+    def __iter__(self) -> Iterator["Node"]:
+        if not isinstance(self.value, list):
+            raise self.mismatch("a list")
+        return (self[index] for index in range(len(self.value)))
+
+    def entries(self) -> dict[str, "Node"]:
+        if not isinstance(self.value, dict):
+            raise self.mismatch("an object")
+        return {key: self[key] for key in self.value}
+
+    @property
+    def position(self) -> Position | None:
+        file = self.origin.file
+        return Position(file, self.origin.lines().get(self.steps)) if file else None
+
+    @property
+    def label(self) -> str:
+        """The key that the value stands under, with any indexes after it: `expect[2]`."""
+        label = ""
+        for step in reversed(self.steps):
+            if isinstance(step, str):
+                return step + label
+            label = f"[{step}]{label}"
+        return label
+
+    def error(self, message: str) -> FlowmapError:
+        return FlowmapError(message, self.position)
+
+    def mismatch(self, wanted: str) -> FlowmapError:
+        # The value itself is left out, since it may be a secret.
+        name = f"`{self.label}`" if self.steps else "The file"
+        return self.error(f"{name} must be {wanted}, not {kind_of(self.value)}.")
+
+    def text(self) -> str:
+        """A scalar as it was typed: `9.10` is not `9.1`."""
+        if isinstance(self.value, str):
+            return self.value
+        if self.value is None or isinstance(self.value, dict | list):
+            raise self.mismatch("text")
+        return self.origin.spellings.get(self.steps) or json.dumps(self.value)
+
+    def path(self) -> Path:
+        """The path that this text names, from the folder of the file that it is written in."""
+        return _joined(self.origin.folder, self.text())
+
+    def read_bytes(self) -> bytes:
+        """The content of the file that this text names."""
+        return read_bytes(self.path(), self.position)
+
+    def load(self) -> "Node":
+        """This list or object, or the content of the JSON or YAML file that this text names.
+
+        An unchanged file gives the very same node again, so work derived from it can be cached by node.
+        """
+        return parse_file(self.read_bytes(), self.path()) if isinstance(self.value, str) else self
+
+    @overload
+    def convert(self, kind: type[T]) -> T: ...
+    @overload
+    def convert(self, kind: Any) -> Any: ...
+    def convert(self, kind: Any) -> Any:
+        """The value as a msgspec type. Scalars become text where text is wanted; a fault names its line."""
+        try:
+            return msgspec.convert(self.value, kind)
+        except msgspec.ValidationError:
+            from pytest_flowmap.files.conform import conform
+
+            return conform(self, kind)
+
+
+def kind_of(value: Any) -> str:
+    if value is None:
+        return "null"
+    kinds = ((bool, "a boolean"), (int | float, "a number"), (str, "text"), (list, "a list"))
+    return next((name for kind, name in kinds if isinstance(value, kind)), "an object")
+
+
+@lru_cache(maxsize=256)
+def _joined(folder: Path, relative: str) -> Path:
+    return folder / relative.replace("\\", "/")
+
+
+@lru_cache(maxsize=16)
+def parse_file(data: bytes, file: Path) -> Node:
+    """YAML if the name says so, else strict JSON."""
+    text = decode(data, file)
+    if file.suffix.lower() not in (".yaml", ".yml"):
+        return json_node(text, file)
+    from pytest_flowmap.files.yamltext import YamlFile
+
+    parsed = YamlFile(text, file)
+    return Node(parsed.value, Origin(file.parent, file, lambda: parsed.lines, parsed.spellings))
+
+
+def json_node(text: str, file: Path) -> Node:
+    """Strict JSON. Lines are worked out only if one is asked for."""
+    lines = cache(lambda: {(): 1, **dict(walk_lines(text))})
+    return Node(parse_json(text, file), Origin(file.parent, file, lines))

@@ -1,0 +1,1 @@
+"""Calls to a Trifacta server."""

@@ -1,0 +1,154 @@
+"""Every finding code. `flowmap codes` and docs/findings.md are made from this."""
+
+from typing import NamedTuple
+
+
+class Code(NamedTuple):
+    meaning: str
+    cause: str
+    mend: str
+
+
+CATALOGUE = {
+    "would-abort": Code(
+        "The platform would refuse the package or crash. Assertions and the golden are not judged.",
+        "A malformed request, an export from the wrong release, a stray file in a project.",
+        "Mend what the message names. It cannot be allowed.",
+    ),
+    "invalid-package": Code(
+        "Part of the package is damaged.",
+        "A member that was edited after the export, cut off, or left with merge-conflict markers.",
+        "Export again, or restore the member.",
+    ),
+    "invalid-rule": Code(
+        "A rule is malformed.",
+        "An unknown type, a bad regular expression, invalid JSON, an unknown or ambiguous name.",
+        "Correct the rule at the line given.",
+    ),
+    "ignored-rule": Code(
+        "The platform would silently skip the rule, or read it as something else.",
+        "A misspelt keyword, the wrong section, syntax from another release or another language.",
+        "Use the spelling that the message gives.",
+    ),
+    "unused-rule": Code(
+        "A well-formed rule matches nothing. Under a package glob it must match in some package.",
+        "A typo, the wrong rule type, or text that an earlier rule has already replaced.",
+        "Correct the rule or remove it.",
+    ),
+    "untouched": Code(
+        "The case has rules, but an input, output or connection still points where it did.",
+        "A forgotten rule, or a location that the platform's rules skip.",
+        "Move it with a rule, a swap or a parameter. Data that environments really share gets an `allow`.",
+    ),
+    "leftover": Code(
+        "Text that a rule was written to replace remains where the platform's rules do not reach.",
+        "An old name in a template, SQL, a webhook or an entity that the rules skip. "
+        "An error where it decides what is read or written, else a warning.",
+        "Add the rule or swap that the message gives, or change the source and export again.",
+    ),
+    "broken-path": Code(
+        "A rewrite loses or doubles a separator, misplaces a parameter, or corrupts a location.",
+        "A pattern that takes in a `/` and does not put it back; a rename that rebuilds a location.",
+        "Use the replacement that the message gives.",
+    ),
+    "side-effect": Code(
+        "The platform changes more than, or something other than, what the rule appears to ask.",
+        "An unanchored pattern, a name that the platform rewrites, a file that it overwrites.",
+        "Narrow the rule, or `allow` the change if it is wanted.",
+    ),
+    "collision": Code(
+        "Two different things end up as one.",
+        "Two locations, entities or flows get one name, or an output lands on an input.",
+        "Keep the part of the name that tells them apart.",
+    ),
+    "dropped": Code(
+        "The platform would report success and leave something out.",
+        "A skipped entry, a reference to nothing, a setting that is not carried over.",
+        "Mend the package or the option that the message names.",
+    ),
+    "forbidden": Code(
+        "A `forbid` entry occurs in the view.",
+        "A development name survived the rules.",
+        "Add a rule for the field that the message names.",
+    ),
+    "unmapped-connection": Code(
+        "The package uses a connection that nothing maps to one in the target.",
+        "No rule names its uuid, and `target.connections` does not hold it.",
+        "Map it with an object rule or `connectionIdMapping`.",
+    ),
+    "missing-connection": Code(
+        "A rule names a connection that the target does not hold.",
+        "A wrong id or name, or an outdated inventory.",
+        "Correct the rule, create the connection, or refresh the target.",
+    ),
+    "wrong-connection": Code(
+        "A connection is replaced by one of another kind.",
+        "An id or name that belongs to another vendor's connection in the target.",
+        "Name a connection of the same kind.",
+    ),
+    "missing-input": Code(
+        "An input file, table or dataset is not in the target.",
+        "A rule gives a wrong path, or the data has not arrived.",
+        "Correct the rule, or add the data to the target's inventory.",
+    ),
+    "missing-reference": Code(
+        "Something is referred to by name and does not exist.",
+        "A module, step, definition, mapping, parameter, parameter file or output table.",
+        "Create it, or correct the name.",
+    ),
+    "permission-denied": Code(
+        "An input cannot be read, or an output cannot be written.",
+        "It lies under `storage.denied`, or outside `storage.writable`.",
+        "Move the location, or grant access and update the target.",
+    ),
+    "invalid-entity": Code(
+        "Atlas's store would refuse the entity, after it has committed the earlier ones.",
+        "An unknown type, a mandatory attribute left null, a value of the wrong type.",
+        "Correct the rule that wrote the value, or create the type first.",
+    ),
+    "invalid-value": Code(
+        "A name or value would be refused or misread when the pipeline is deployed or run.",
+        "Stray blanks or quotes, a placeholder that was not filled in, an illegal name, a missing field.",
+        "Correct the value at the line given.",
+    ),
+    "range-gap": Code(
+        "Rows whose keys lie between the key ranges are never read.",
+        "A range holds its start and not its end, so `30000` followed by `30001` loses key 30000.",
+        "Start each range at the end of the one before, and leave the outer ends open.",
+    ),
+    "range-overlap": Code(
+        "Rows whose keys lie in two key ranges are read twice.",
+        "A range starts before the one before it ends.",
+        "Start each range at the end of the one before.",
+    ),
+    "partition-count": Code(
+        "A partition count is out of range, or differs between the sources of one mapping.",
+        "Only one of several sources was overridden.",
+        "Give every source the same count, from 1 to 64.",
+    ),
+    "incomplete-target": Code(
+        "The target does not say enough for a prediction that can be trusted.",
+        "A saved list is one page of several, or the answer depends on a missing version or types.",
+        "Add the part of `target` that the message asks for.",
+    ),
+    "manual-step": Code(
+        "Something must be done by hand afterwards. A warning.",
+        "The platform leaves a value empty, or has no endpoint for the change.",
+        "Do the step that the message gives, then `allow` it.",
+    ),
+    "exposed-secret": Code(
+        "The package holds a secret in clear text. A warning; flowmap masks the value everywhere.",
+        "A webhook's header or key was exported with the flow.",
+        "Replace the secret, and keep the package out of shared places.",
+    ),
+    "uncertain": Code(
+        "The platform's behaviour here is not known, and another reading gives another result. A warning.",
+        "The vendor does not document it, or it depends on the server.",
+        "Write the rule so that both readings agree, or check once on the platform and `allow` it.",
+    ),
+    "unused-allow": Code(
+        "An `allow` entry matches no finding. A warning.",
+        "The finding was mended, or the entry's subject is misspelt.",
+        "Remove or correct the entry.",
+    ),
+}

@@ -1,0 +1,43 @@
+"""What a platform asks the HTML report to draw."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Box(Struct, frozen=True):
+    """A node of a flow. The report marks it faulty when a finding has its subject."""
+
+    id: str
+    role: Literal["input", "step", "output"]
+    label: str
+    subject: str | None = None
+    # Where it points, before and after the rules. Equal values show it as untouched.
+    before: str | None = None
+    after: str | None = None
+
+
+class FlowDiagram(Struct, frozen=True, tag="flow"):
+    title: str
+    boxes: list[Box]
+    edges: list[tuple[str, str]]
+
+
+class Span(Struct, frozen=True):
+    """A stretch of keys between two indexes into `bounds`. None is an open end."""
+
+    kind: Literal["partition", "gap", "overlap"]
+    label: str
+    start: int | None
+    end: int | None
+
+
+class RangeDiagram(Struct, frozen=True, tag="ranges"):
+    """Key ranges along one axis. `bounds` holds every distinct bound, ascending."""
+
+    title: str
+    bounds: list[str]
+    spans: list[Span]
+
+
+Diagram = FlowDiagram | RangeDiagram

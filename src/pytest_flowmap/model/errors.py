@@ -1,0 +1,30 @@
+"""Positions in users' files, and the error that points at one."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Position(NamedTuple):
+    """The place to edit. For a member of a zip, `file` is the zip's path followed by the member's name."""
+
+    file: Path
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return display_path(self.file) + (f":{self.line}" if self.line else "")
+
+
+class FlowmapError(Exception):
+    """Input that flowmap cannot read."""
+
+    def __init__(self, message: str, position: Position | None = None) -> None:
+        super().__init__(f"{position}: {message}" if position else message)
+        self.message = message
+        self.position = position
+
+
+def display_path(path: Path) -> str:
+    """The path from the working folder, where it lies below that."""
+    absolute, here = Path(os.path.abspath(path)), Path.cwd()
+    return (absolute.relative_to(here) if absolute.is_relative_to(here) else absolute).as_posix()

@@ -1,0 +1,58 @@
+"""Wording and matching that messages share."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+
+
+@lru_cache(maxsize=1024)
+def whole_word(text: str) -> re.Pattern[str]:
+    """Matches `text` where it is not part of a longer word. Letters, digits, `-` and `_` make words."""
+    literal = re.escape(text)
+    # The look-behind follows the literal, so that the engine can still skip ahead to it.
+    start = rf"(?<![\w-]{literal})" if re.match(r"[\w-]", text) else ""
+    end = r"(?![\w-])" if re.match(r"[\w-]", text[-1:]) else ""
+    return re.compile(literal + start + end)
+
+
+def nearest(name: str, choices: Iterable[str], limit: int = 1) -> list[str]:
+    """The choices that look most like `name`, whatever their case."""
+    from difflib import get_close_matches
+
+    by_lower = {choice.lower(): choice for choice in choices}
+    return [by_lower[match] for match in get_close_matches(name.lower(), by_lower, limit)]
+
+
+def did_you_mean(name: str, choices: Iterable[str]) -> str:
+    """A sentence to append, with its leading space, or nothing."""
+    return "".join(f" Did you mean `{match}`?" for match in nearest(name, choices))
+
+
+def unknown_name(kind: str, name: str, choices: Iterable[str]) -> str:
+    known = list(choices)
+    advice = did_you_mean(name, known) or (f" Choose from {listed(known, 25)}." if known else "")
+    return f"Unknown {kind} `{name}`.{advice}"
+
+
+def listed(names: Sequence[str], limit: int = 5) -> str:
+    shown = ", ".join(f"`{name}`" for name in names[:limit])
+    return shown + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def printable(text: str) -> str:
+    """The text on one line, with control characters spelled out."""
+    return _UNPRINTABLE.sub(lambda match: json.dumps(match[0])[1:-1].replace("\x7f", r"\u007f"), text)
+
+
+def shown(value: Any, limit: int = 200) -> str:
+    """A value as JSON on one line, cut in the middle when it is long."""
+    text = printable(json.dumps(value, ensure_ascii=False))
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2) :]}"

@@ -1,0 +1,1 @@
+"""One folder for each platform, and what they share."""

@@ -1,0 +1,5 @@
+from pytest_flowmap.files.archive import Archive
+
+
+def detect(archive: Archive) -> bool:
+    return False

@@ -1,0 +1,78 @@
+"""Finds a package's platform, and keeps the last few parsed packages."""
+
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pytest_flowmap.files.archive import Archive, open_archive
+from pytest_flowmap.model.errors import FlowmapError, Position
+from pytest_flowmap.model.text import listed, unknown_name
+from pytest_flowmap.platforms.protocol import Platform, PlatformEntry
+
+_KEPT = 3
+
+
+class Opened(NamedTuple):
+    platform_name: str
+    platform: Platform[Any]
+    archive: Archive
+    package: Any
+
+
+_recent: dict[tuple[Path, str | None], Opened] = {}
+
+
+@cache
+def _entry_points() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group="flowmap.platforms")}
+
+
+def platform_names() -> list[str]:
+    return sorted(_entry_points())
+
+
+def _entry(name: str) -> PlatformEntry:
+    entry: PlatformEntry = _entry_points()[name].load()
+    return entry
+
+
+def load_platform(name: str) -> Platform[Any]:
+    return _entry(name).load()
+
+
+def open_package(path: Path, platform: str | None = None, named_at: Position | None = None) -> Opened:
+    opened = _recent.pop((path, platform), None)
+    if opened is None or not opened.archive.is_current():
+        while len(_recent) >= _KEPT:
+            del _recent[next(iter(_recent))]
+        archive = open_archive(path, named_at)
+        name = _choose(archive, platform, named_at)
+        chosen = load_platform(name)
+        opened = Opened(name, chosen, archive, chosen.read(archive))
+    _recent[path, platform] = opened
+    return opened
+
+
+def _choose(archive: Archive, wanted: str | None, named_at: Position | None) -> str:
+    names = platform_names()
+    if wanted is not None and wanted not in names:
+        raise FlowmapError(unknown_name("platform", wanted, names), named_at)
+    if wanted is not None and _entry(wanted).detect(archive):
+        return wanted
+    fits = [name for name in names if _entry(name).detect(archive)]
+    if wanted is not None and not fits:
+        # The platform's own reader knows best what is missing.
+        return wanted
+    if wanted is None and len(fits) == 1:
+        return fits[0]
+    if wanted is not None:
+        problem = f"This is a package for {listed(fits)}, but `platform` says `{wanted}`."
+    elif fits:
+        problem = f"This could be a package for {listed(fits)}. Say which with `platform`."
+    elif not archive.listdir():
+        problem = "The package is empty."
+    else:
+        held = listed(list(archive.listdir()))
+        problem = f"This is not a package for any of {listed(names, 10)}. It holds {held}."
+    raise FlowmapError(problem, Position(archive.path))

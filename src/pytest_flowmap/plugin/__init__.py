@@ -1,0 +1,43 @@
+"""pytest's entry point. It is loaded on every run, so it holds only the options and the fixture's name."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from pytest_flowmap.api import Result
+
+_FLAGS = {
+    "--flowmap": "Collect and run *.flowmap.yaml, *.flowmap.yml and *.flowmap.json case files.",
+    "--flowmap-update": "Write the goldens of cases that pass otherwise.",
+    "--flowmap-strict": "Fail on warnings too.",
+    "--flowmap-live": "Also send each passing Trifacta package to the server's own dry run.",
+}
+_LISTS = {
+    "--flowmap-var": ("NAME=VALUE", "Set a variable for case files. Repeatable."),
+    "--flowmap-report": ("PATH", "Write a report: .html, .md, .sarif or .json. Repeatable."),
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("flowmap", "flowmap (each of these options switches --flowmap on)")
+    for name, description in _FLAGS.items():
+        group.addoption(name, action="store_true", help=description)
+    for name, (metavar, description) in _LISTS.items():
+        group.addoption(name, action="append", default=[], metavar=metavar, help=description)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if any(config.getoption(name) for name in (*_FLAGS, *_LISTS)):
+        from pytest_flowmap.plugin.collection import Collection
+
+        config.pluginmanager.register(Collection(config), "flowmap-collection")
+
+
+@pytest.fixture
+def flowmap(request: pytest.FixtureRequest) -> "Callable[..., Result]":
+    """Runs a case from Python: `flowmap(package=..., rules=..., expect=[...], golden=True)`."""
+    from pytest_flowmap.plugin.fixture import Runner
+
+    return Runner(request)

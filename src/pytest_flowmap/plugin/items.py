@@ -1,0 +1,77 @@
+"""The pytest nodes: a case file, and the tests in it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_flowmap.cases.loader import load_tests, stem_of
+from pytest_flowmap.cases.test import Test
+from pytest_flowmap.model.errors import FlowmapError, Position
+from pytest_flowmap.model.verdict import Problem, Verdict
+from pytest_flowmap.plugin.running import conclude, judge_for
+
+
+class CaseFile(pytest.File):
+    def __init__(self, *, variables: dict[str, str], **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self._variables = variables
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            tests = load_tests(self.path, self._variables)
+        except FlowmapError as error:
+            yield BrokenItem.from_parent(self, name=self._asked_name(), error=error)
+            return
+        for test in tests:
+            yield CaseItem.from_parent(self, name=test.name, test=test)
+
+    def _asked_name(self) -> str:
+        """A broken file answers to the test id that was asked for, so that the cause is shown."""
+        for argument in self.config.args:
+            file, _, name = argument.partition("::")
+            if name and Path(file).name == self.path.name:
+                return name
+        return stem_of(self.path) or self.path.name
+
+
+class _Item(pytest.Item):
+    position: Position | None
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, pytest.fail.Exception):
+            return excinfo.value.msg
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        line = self.position.line if self.position and self.position.file == self.path else None
+        return self.path, (line or 1) - 1, self.name
+
+
+class CaseItem(_Item):
+    def __init__(self, *, test: Test, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.test = test
+        self.position = test.position
+        self.clash: FlowmapError | None = None
+        """Set when a test in another file has the same golden."""
+        for mark in test.marks:
+            self.add_marker(getattr(pytest.mark, mark.name).with_args(*mark.arguments, **mark.keywords))
+
+    def runtest(self) -> None:
+        if self.clash:
+            conclude(self, self.test, Verdict([Problem.from_error(self.clash, self.position)]))
+        conclude(self, self.test, judge_for(self.config, self.test))
+
+
+class BrokenItem(_Item):
+    """Stands for a case file that cannot be read, or for a run that found none."""
+
+    def __init__(self, *, error: FlowmapError, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self._error = error
+        self.position = error.position
+
+    def runtest(self) -> None:
+        conclude(self, None, Verdict([Problem.from_error(self._error, None)]))
