@@ -1,5 +1,7 @@
 """Runs one test: package, platform, dry run, verdict."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -40,50 +42,58 @@ def _settings(layers: list[Node], kind: type[Struct], what: str) -> Settings:
 
 
 def dry_run(test: Test) -> DryRun:
-    unfolded = _unfolded(test)
-    findings = unfolded.findings
-    if test.globbed:
-        findings = [finding for finding in findings if finding.code not in _JUDGED_ACROSS_PACKAGES]
-    return unfolded._replace(findings=fold(findings))
-
-
-def _unfolded(test: Test) -> DryRun:
     with gc_paused():
         opened, rules, target = open_test(test)
         outcome = opened.platform.apply(opened.package, rules, target)
         findings = outcome.findings
         if not _aborts(findings):
             findings = [*findings, *forbidden(test.forbid, outcome)]
-        return DryRun(opened.platform_name, outcome, *apply_allowances(findings, test.allow))
+        findings, allowed = apply_allowances(findings, test.allow)
+        if test.across_packages:
+            findings = [finding for finding in findings if finding.code not in _JUDGED_ACROSS_PACKAGES]
+        return DryRun(opened.platform_name, outcome, fold(findings), allowed, findings)
 
 
 def _aborts(findings: list[Finding]) -> bool:
     return any(finding.code == "would-abort" for finding in findings)
 
 
-def judge(test: Test, *, strict: bool = False, update: bool = False) -> Verdict:
-    """Writes the golden if `update` is set and the test passes otherwise."""
+def judge(
+    test: Test,
+    *,
+    strict: bool = False,
+    update: bool = False,
+    last_check: Callable[[Test, Verdict], None] | None = None,
+) -> Verdict:
+    """`last_check` is given a test that has passed so far. With `update`, a pass writes the golden."""
     verdict = Verdict()
     try:
         if test.all_packages:
-            _weigh(_unused_everywhere(test), test, test.fails_with & {"unused-rule"}, strict, verdict)
+            _weigh(unused_everywhere(test), test, test.fails_with & {"unused-rule"}, strict, verdict)
             return verdict
         verdict.dry_run = result = dry_run(test)
-        expected = test.fails_with - {"unused-rule"} if test.globbed else test.fails_with
+        expected = test.fails_with - {"unused-rule"} if test.across_packages else test.fails_with
         _weigh(result.findings, test, expected, strict, verdict)
+        write_golden = None
         if (test.expect or test.golden) and not _aborts(result.findings):
             with gc_paused():
-                _check(test, result, update, verdict)
+                write_golden = _check(test, result, update, verdict)
+        if last_check and verdict.passed:
+            last_check(test, verdict)
+        if write_golden and verdict.passed:
+            verdict.golden_written = write_golden()
+        elif write_golden:
+            verdict.problems.append(Problem("golden", "The golden is not written while the case fails."))
     except FlowmapError as error:
         verdict.problems.append(Problem.from_error(error, test.position))
     return verdict
 
 
-def _unused_everywhere(test: Test) -> list[Finding]:
+def unused_everywhere(test: Test) -> list[Finding]:
     """The rules and allowances that no package under the glob has a use for."""
 
     def unused_in(package: Path) -> dict[tuple[str, str, str | None], Finding]:
-        findings = _unfolded(replace(test, package=package)).findings
+        findings = dry_run(replace(test, package=package)).unfolded
         return {(f.code, f.subject, f.rule): f for f in findings if f.code in _JUDGED_ACROSS_PACKAGES}
 
     unused = unused_in(test.all_packages[0])
@@ -110,7 +120,8 @@ def _weigh(
         verdict.problems.append(Problem("fails_with", title, test.fails_with_node.position))
 
 
-def _check(test: Test, result: DryRun, update: bool, verdict: Verdict) -> None:
+def _check(test: Test, result: DryRun, update: bool, verdict: Verdict) -> Callable[[], Path | None] | None:
+    """Judges the assertions and the golden. With `update`, returns what writes the golden instead."""
     # These load jsonpath-ng, which a case that only gates on the dry run does not need.
     from pytest_flowmap.checks.assertions import check_assertion
     from pytest_flowmap.checks.document import Document
@@ -121,10 +132,8 @@ def _check(test: Test, result: DryRun, update: bool, verdict: Verdict) -> None:
         verdict.problems += check_assertion(assertion, node, document)
     if test.golden:
         snapshot = take_snapshot(test.golden, document)
-        if update and verdict.passed:
-            verdict.golden_written = test.golden.file if update_golden(test.golden, snapshot) else None
-        elif update:
-            title = "The golden is not written while the case fails."
-            verdict.problems.append(Problem("golden", title, test.golden.node.position))
-        elif problem := compare_golden(test.golden, snapshot, document):
+        if update:
+            return partial(update_golden, test.golden, snapshot)
+        if problem := compare_golden(test.golden, snapshot, document):
             verdict.problems.append(problem)
+    return None

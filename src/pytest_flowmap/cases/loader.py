@@ -133,12 +133,13 @@ def _for_each_package(test: Test) -> Iterator[Test]:
         yield test  # which fails alone, since its package does not exist
         return
     names_differ = len({match.name for match in matches}) == len(matches)
+    across = f"{test.name}[all packages]" if test.rules or test.allow else None
     for match in matches:
         label = match.name if names_differ else match.as_posix()
-        yield replace(test, name=f"{test.name}[{label}]", package=folder / match, globbed=True)
-    if test.rules or test.allow:
+        yield replace(test, name=f"{test.name}[{label}]", package=folder / match, across_packages=across)
+    if across:
         packages = tuple(folder / match for match in matches)
-        yield replace(test, name=f"{test.name}[all packages]", all_packages=packages)
+        yield replace(test, name=across, all_packages=packages)
 
 
 def _refuse_clashes(tests: list[Test]) -> None:

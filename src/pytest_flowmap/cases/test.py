@@ -44,10 +44,10 @@ class Test(Struct):
     fails_with_node: Node | None
     marks: list[Mark]
     golden: Golden | None = None
-    globbed: bool = False
-    """Under a glob, a rule or `allow` that this package has no use for may serve another."""
+    across_packages: str | None = None
+    """Under a glob, a rule or `allow` may serve another package. This names the test that judges that."""
     all_packages: tuple[Path, ...] = ()
-    """Set on the one more test that judges this."""
+    """Set on that test."""
 
     @property
     def is_deliberately_broken(self) -> bool:

@@ -48,12 +48,12 @@ def compare_golden(golden: Golden, snapshot: Snapshot, document: Document) -> Pr
     return Problem("golden", title, golden.node.position, tuple(lines))
 
 
-def update_golden(golden: Golden, snapshot: Snapshot) -> bool:
-    """Whether the file had to be written."""
+def update_golden(golden: Golden, snapshot: Snapshot) -> Path | None:
+    """Returns the file if it had to be written."""
     if golden.file.exists() and same(_stored_value(read_bytes(golden.file), golden.file), snapshot.value):
-        return False
+        return None
     write_atomically(golden.file, snapshot.encoded())
-    return True
+    return golden.file
 
 
 def _stored_value(data: bytes, file: Path) -> Any:

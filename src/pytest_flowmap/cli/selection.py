@@ -1,5 +1,6 @@
 """The CASE argument: a file, or a test id."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,7 +10,12 @@ import click
 from pytest_flowmap.cases.loader import load_tests
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.cases.variables import parse_assignments
+from pytest_flowmap.cli.terminal import working
+from pytest_flowmap.engine import judge
 from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.text import printable
+from pytest_flowmap.model.verdict import DryRun
+from pytest_flowmap.reports.failure import failure_report, finding_blocks
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -40,6 +46,32 @@ def select_test(case: str, variables: tuple[str, ...]) -> Test:
         choices = tests or select_tests(file, variables)
         raise _choices(f"`{case}` must name exactly one test with one package. Choose from:", file, choices)
     return tests[0]
+
+
+def passing_test(case: str, variables: tuple[str, ...]) -> tuple[Test, DryRun]:
+    """The one test that CASE names, if it is fit to deploy. Otherwise says why not, and exits."""
+    test = select_test(case, variables)
+    if test.is_deliberately_broken:
+        click.echo(
+            printable(f"`{test.name}` has `fails_with`, `skip` or `xfail`: it is not for deploying."),
+            err=True,
+        )
+        sys.exit(1)
+    with working(test.name):
+        verdicts = [judge(test)]
+        if test.across_packages:
+            siblings = select_tests(case.partition("::")[0], variables)
+            verdicts += [judge(other) for other in siblings if other.name == test.across_packages]
+    for verdict in verdicts:
+        if not verdict.passed:
+            click.echo(
+                f"{failure_report(verdict)}\n\n`{printable(test.name)}` fails, so nothing was done.", err=True
+            )
+            sys.exit(2 if any(problem.kind == "input" for problem in verdict.problems) else 1)
+    assert verdicts[0].dry_run is not None
+    for block in finding_blocks(verdicts[0].tolerated):
+        click.echo("\n".join(block), err=True)
+    return test, verdicts[0].dry_run
 
 
 def _choices(message: str, file: str, tests: list[Test]) -> FlowmapError:

@@ -5,6 +5,7 @@ import click
 from pytest_flowmap.checks.document import Document
 from pytest_flowmap.checks.jsonpath import compile_path
 from pytest_flowmap.cli.selection import select_test, takes_case
+from pytest_flowmap.cli.terminal import working
 from pytest_flowmap.engine import dry_run
 from pytest_flowmap.files.jsontext import pretty
 
@@ -15,7 +16,9 @@ from pytest_flowmap.files.jsontext import pretty
 def show(case: str, variables: tuple[str, ...], path: str | None) -> None:
     """Print a test's result document as JSON."""
     query = None if path is None else compile_path(path)
-    result = dry_run(select_test(case, variables))
+    test = select_test(case, variables)
+    with working(test.name):
+        result = dry_run(test)
     data = Document(result).data(query)
     click.echo(pretty([match.value for match in query.trail(data)[-1]] if query else data), nl=False)
     sys.exit(1 if any(finding.severity == "error" for finding in result.findings) else 0)

@@ -40,6 +40,17 @@ class Finding(Struct, frozen=True, gc=False):
     def fold_key(self) -> tuple[str, str, str | None, str]:
         return self.code, self.severity, self.rule, self.cause or self.message
 
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "severity": self.severity,
+            "message": self.message,
+            "subject": self.subject,
+            "rule": self.rule,
+            "count": self.count,
+            "examples": list(self.examples),
+        }
+
 
 class RuleUse(Struct, frozen=True, gc=False):
     """One rule and the number of things that it matched, for coverage."""

@@ -13,7 +13,7 @@ from pytest_flowmap.model.records import Finding
 class Problem(Struct, frozen=True):
     """A reason to fail that is not a finding."""
 
-    kind: Literal["input", "assertion", "golden", "fails_with"]
+    kind: Literal["input", "assertion", "golden", "fails_with", "live", "other"]
     title: str
     position: Position | None = None
     details: tuple[str, ...] = ()
@@ -35,6 +35,7 @@ class DryRun(NamedTuple):
     outcome: Outcome
     findings: list[Finding]
     allowed: list[Allowed]
+    unfolded: list[Finding]
 
     def keys(self) -> list[str]:
         return ["platform", *self.outcome.view, "changes", "findings", "package"]
@@ -56,18 +57,7 @@ class DryRun(NamedTuple):
                     for c in self.outcome.changes
                 ]
             case "findings":
-                return [
-                    {
-                        "code": finding.code,
-                        "severity": finding.severity,
-                        "message": finding.message,
-                        "subject": finding.subject,
-                        "rule": finding.rule,
-                        "count": finding.count,
-                        "examples": list(finding.examples),
-                    }
-                    for finding in self.findings
-                ]
+                return [finding.as_json() for finding in self.findings]
             case "package":
                 return self.outcome.package()
         return self.outcome.view[key]
@@ -81,6 +71,8 @@ class Verdict(Struct):
     """Warnings, and the errors that `fails_with` expects."""
     dry_run: DryRun | None = None
     golden_written: Path | None = None
+    notes: list[str] = []
+    """Sentences for the summary."""
 
     @property
     def passed(self) -> bool:

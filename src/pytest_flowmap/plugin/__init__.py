@@ -31,8 +31,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if any(config.getoption(name) for name in (*_FLAGS, *_LISTS)):
         from pytest_flowmap.plugin.collection import Collection
+        from pytest_flowmap.plugin.reporting import Reporting
 
-        config.pluginmanager.register(Collection(config), "flowmap-collection")
+        collection = Collection(config)
+        config.pluginmanager.register(collection, "flowmap-collection")
+        config.pluginmanager.register(Reporting(config, collection.variables), "flowmap-reporting")
 
 
 @pytest.fixture

@@ -7,10 +7,13 @@ from typing import Any
 import pytest
 
 from pytest_flowmap.cases.loader import load_tests, stem_of
+from pytest_flowmap.cases.orphans import golden_files
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.verdict import Problem, Verdict
 from pytest_flowmap.plugin.running import conclude, judge_for
+
+DECLARED_GOLDENS = pytest.StashKey[dict[Path, set[str]]]()
 
 
 class CaseFile(pytest.File):
@@ -24,6 +27,7 @@ class CaseFile(pytest.File):
         except FlowmapError as error:
             yield BrokenItem.from_parent(self, name=self._asked_name(), error=error)
             return
+        self.config.stash.setdefault(DECLARED_GOLDENS, {})[self.path] = golden_files(tests)
         for test in tests:
             yield CaseItem.from_parent(self, name=test.name, test=test)
 
@@ -36,7 +40,7 @@ class CaseFile(pytest.File):
         return stem_of(self.path) or self.path.name
 
 
-class _Item(pytest.Item):
+class FlowmapItem(pytest.Item):
     position: Position | None
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
@@ -49,7 +53,7 @@ class _Item(pytest.Item):
         return self.path, (line or 1) - 1, self.name
 
 
-class CaseItem(_Item):
+class CaseItem(FlowmapItem):
     def __init__(self, *, test: Test, **keywords: Any) -> None:
         super().__init__(**keywords)
         self.test = test
@@ -65,7 +69,7 @@ class CaseItem(_Item):
         conclude(self, self.test, judge_for(self.config, self.test))
 
 
-class BrokenItem(_Item):
+class BrokenItem(FlowmapItem):
     """Stands for a case file that cannot be read, or for a run that found none."""
 
     def __init__(self, *, error: FlowmapError, **keywords: Any) -> None:

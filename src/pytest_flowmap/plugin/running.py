@@ -6,12 +6,26 @@ from pytest_flowmap.cases.test import Test
 from pytest_flowmap.engine import judge
 from pytest_flowmap.model.verdict import Verdict
 from pytest_flowmap.reports.failure import failure_report
+from pytest_flowmap.reports.record import Record, record_of
+
+RECORDS = pytest.StashKey[list[Record]]()
 
 
 def judge_for(config: pytest.Config, test: Test) -> Verdict:
-    return judge(test, strict=config.option.flowmap_strict, update=config.option.flowmap_update)
+    option = config.option
+    last_check = _ask_server if option.flowmap_live else None
+    return judge(test, strict=option.flowmap_strict, update=option.flowmap_update, last_check=last_check)
+
+
+def _ask_server(test: Test, verdict: Verdict) -> None:
+    if verdict.dry_run and verdict.dry_run.platform == "trifacta" and not test.fails_with:
+        from pytest_flowmap.live.dryrun import check_live
+
+        check_live(test, verdict)
 
 
 def conclude(item: pytest.Item, test: Test | None, verdict: Verdict) -> None:
+    record = record_of(item.nodeid, test, verdict, detailed=bool(item.config.option.flowmap_report))
+    item.stash.setdefault(RECORDS, []).append(record)
     if not verdict.passed:
         pytest.fail(failure_report(verdict), pytrace=False)

@@ -15,7 +15,7 @@ def failure_report(verdict: Verdict) -> str:
     blocks += [_block(problem.position, problem.title, list(problem.details)) for problem in verdict.problems]
     if len(blocks) == 2 and verdict.problems and not verdict.problems[0].details:
         del blocks[0]
-    return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
+    return "\n\n".join("\n".join(block) for block in blocks)
 
 
 def headline(verdict: Verdict) -> str:
@@ -24,27 +24,40 @@ def headline(verdict: Verdict) -> str:
     parts = list(dict.fromkeys(finding.code for finding in verdict.failing))
     if "assertion" in kinds:
         parts.append(counted(kinds.count("assertion"), "failed assertion"))
-    wording = {"golden": "golden", "fails_with": "fails_with not met", "input": "unreadable input"}
+    wording = {
+        "golden": "golden",
+        "fails_with": "fails_with not met",
+        "input": "unreadable input",
+        "live": "the server's dry run",
+    }
     return ", ".join(parts + [text for kind, text in wording.items() if kind in kinds])
 
 
-def finding_blocks(findings: list[Finding]) -> Iterator[list[str]]:
+def finding_blocks(findings: list[Finding], *, whole: bool = False) -> Iterator[list[str]]:
     """Findings that say the same thing share a block."""
     groups: dict[tuple[str, str, str, Position | None], list[Finding]] = {}
     for finding in findings:
         groups.setdefault((finding.severity, finding.code, finding.message, finding.position), []).append(
             finding
         )
-    for (severity, code, message, position), group in list(groups.items())[:_GROUPS_SHOWN]:
+    for (severity, code, message, position), group in list(groups.items())[
+        : None if whole else _GROUPS_SHOWN
+    ]:
         subjects = ", ".join(dict.fromkeys(finding.subject for finding in group))
         rule = group[0].rule
         by_rule = f" ({rule})" if rule and rule not in subjects else ""
         yield _block(position, f"{severity} {code}: {subjects}{by_rule}", [message])
-    if len(groups) > _GROUPS_SHOWN:
+    if len(groups) > _GROUPS_SHOWN and not whole:
         rest = list(groups)[_GROUPS_SHOWN:]
         codes = ", ".join(dict.fromkeys(code for _, code, _, _ in rest))
-        yield [f"and {len(rest):,} more ({codes}). `flowmap show CASE --path '$.findings'` lists them all."]
+        yield [f"and {len(rest):,} more ({codes}). `flowmap explain CASE --all` lists them all."]
 
 
 def _block(position: Position | None, title: str, details: list[str]) -> list[str]:
-    return [f"{position}: {title}" if position else title, *(f"    {line}" for line in details)]
+    heading = f"{position}: {title}" if position else title
+    return [printable(heading), *(indented(line) for line in details)]
+
+
+def indented(line: str, depth: int = 4) -> str:
+    text = line.lstrip(" ")
+    return " " * (depth + len(line) - len(text)) + printable(text)

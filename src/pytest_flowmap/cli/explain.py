@@ -1,0 +1,38 @@
+import sys
+
+import click
+
+from pytest_flowmap.cli.selection import select_tests, takes_case
+from pytest_flowmap.cli.terminal import wants_colour, working
+from pytest_flowmap.engine import dry_run, unused_everywhere
+from pytest_flowmap.model.errors import display_path
+from pytest_flowmap.model.text import printable
+from pytest_flowmap.reports.explanation import explanation
+from pytest_flowmap.reports.failure import finding_blocks
+
+
+@click.command()
+@takes_case
+@click.option("--all", "whole", is_flag=True, help="List every change and finding, without folding.")
+def explain(case: str, variables: tuple[str, ...], whole: bool) -> None:
+    """Print the plan: before and after by rule, then the findings."""
+    colour, has_errors = wants_colour(), False
+    for index, test in enumerate(select_tests(case, variables)):
+        title = f"{case.partition('::')[0]}::{test.name}"
+        with working(title):
+            if test.all_packages:
+                findings = unused_everywhere(test)
+                lines = [line for block in finding_blocks(findings) for line in block]
+                lines = lines or ["Every rule matches in some package."]
+            else:
+                result = dry_run(test)
+                findings = result.findings
+                expected = f", expected to fail with {', '.join(sorted(test.fails_with))}" * bool(
+                    test.fails_with
+                )
+                lines = [printable(f"{result.platform} package {display_path(test.package)}{expected}"), ""]
+                lines += explanation(result, whole=whole, colour=colour)
+        heading = "\n" * bool(index) + click.style(printable(title), bold=True, underline=True)
+        click.echo("\n".join([heading, *lines]), color=colour)
+        has_errors |= any(finding.severity == "error" for finding in findings)
+    sys.exit(1 if has_errors else 0)

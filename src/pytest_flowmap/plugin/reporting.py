@@ -1,0 +1,97 @@
+"""Carries each test's record to the controlling process, which alone writes the summary and the reports."""
+
+import os
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from pytest_flowmap.cases.orphans import undeclared_goldens
+from pytest_flowmap.model.errors import FlowmapError, display_path
+from pytest_flowmap.model.text import printable
+from pytest_flowmap.model.verdict import Problem
+from pytest_flowmap.plugin.items import DECLARED_GOLDENS, FlowmapItem
+from pytest_flowmap.plugin.running import RECORDS
+from pytest_flowmap.reports.formats import check_report_path, write_report
+from pytest_flowmap.reports.record import Record, Status, decode_records, encode_records
+from pytest_flowmap.reports.run import Run
+from pytest_flowmap.reports.summary import summary_lines
+
+# pytest-xdist sends a report's own attributes along with it.
+_ATTRIBUTE = "flowmap_records"
+
+
+class Reporting:
+    def __init__(self, config: pytest.Config, variables: dict[str, str]) -> None:
+        self._config = config
+        self._variables = variables
+        self._is_worker = hasattr(config, "workerinput")
+        self._paths = [config.invocation_params.dir / path for path in config.option.flowmap_report]
+        self._records: dict[str, list[Record]] = {}
+        self._run: Run | None = None
+        self._report_lines: list[str] = []
+        try:
+            for path in self._paths:
+                check_report_path(path)
+        except FlowmapError as error:
+            raise pytest.UsageError(f"--flowmap-report: {error}") from None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if call.when == "teardown" or (call.when == "setup" and report.passed):
+            return report
+        records = item.stash.get(RECORDS, [])
+        item.stash[RECORDS] = []
+        if not records and (isinstance(item, FlowmapItem) or "flowmap" in getattr(item, "fixturenames", ())):
+            records = [Record(item.nodeid, position=getattr(item, "position", None))]
+        for record in records:
+            record.status = _status(report)
+        if report.failed and records and not (last := records[-1]).failing and not last.problems:
+            cause = call.excinfo.exconly() if call.excinfo else str(report.longrepr)
+            last.problems = [Problem("other", cause[:500], last.position)]
+        if records:
+            setattr(report, _ATTRIBUTE, encode_records(records))
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not self._is_worker and (encoded := vars(report).pop(_ATTRIBUTE, None)):
+            self._records[report.nodeid] = decode_records(encoded)
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if self._is_worker or self._config.option.collectonly:
+            return
+        records = [record for records in self._records.values() for record in records]
+        folders = {file.parent for file in {record.position.file for record in records if record.position}}
+        known = self._config.stash.get(DECLARED_GOLDENS, {})
+        undeclared = undeclared_goldens(folders, self._variables, known)
+        self._run = Run(records, undeclared, pytest_passed=exitstatus == pytest.ExitCode.OK)
+        for path in self._paths:
+            try:
+                write_report(path, self._run)
+                self._report_lines.append(f"Report: {display_path(path)}")
+            except FlowmapError as error:
+                self._report_lines.append(f"error: {error}")
+                session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._run is None or not (self._run.records or self._report_lines):
+            return
+        terminalreporter.section("flowmap")
+        for line, colour in summary_lines(self._run, verbose=self._config.option.verbose > 0):
+            terminalreporter.line(line, **({colour: True} if colour else {}))
+        for line in self._report_lines:
+            terminalreporter.line(printable(line), red=line.startswith("error"))
+        if os.environ.get("GITHUB_ACTIONS") == "true":
+            from pytest_flowmap.reports.annotations import annotations
+
+            for line in annotations(self._run):
+                terminalreporter.line(line)
+
+
+def _status(report: pytest.TestReport) -> Status:
+    if hasattr(report, "wasxfail") and report.skipped:
+        return "xfailed"
+    return "passed" if report.passed else "skipped" if report.skipped else "failed"

@@ -1,0 +1,23 @@
+"""`--flowmap-report`: the file's extension picks the format."""
+
+from importlib import import_module
+from pathlib import Path
+
+from pytest_flowmap.files.disk import write_atomically
+from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.text import listed
+from pytest_flowmap.reports.run import Run
+
+# Each module has `render(run) -> bytes`.
+_MODULES = {".html": "html.page", ".md": "markdown", ".sarif": "sarif", ".json": "jsonreport"}
+
+
+def check_report_path(path: Path) -> None:
+    if path.suffix.lower() not in _MODULES:
+        raise FlowmapError(f"`{path.name}` must end in one of {listed(list(_MODULES))}.")
+    if path.name.lower().endswith(".flowmap.json"):
+        raise FlowmapError(f"`{path.name}` would be taken for a case file.")
+
+
+def write_report(path: Path, run: Run) -> None:
+    write_atomically(path, import_module(f"{__package__}.{_MODULES[path.suffix.lower()]}").render(run))

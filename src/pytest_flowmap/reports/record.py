@@ -1,0 +1,97 @@
+"""What is kept of one test for the summary and the reports. Its size does not grow with the package."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from pytest_flowmap.cases.test import Test
+from pytest_flowmap.model.diagrams import Diagram
+from pytest_flowmap.model.errors import Position
+from pytest_flowmap.model.records import Finding, RuleUse
+from pytest_flowmap.model.verdict import Allowed, Problem, Verdict
+from pytest_flowmap.reports.plan import Plan, plan_of
+
+Status = Literal["passed", "failed", "skipped", "xfailed"]
+
+_FINDINGS_KEPT = 200
+
+
+class Record(Struct, omit_defaults=True):
+    id: str
+    status: Status = "passed"
+    position: Position | None = None
+    platform: str | None = None
+    package: Path | None = None
+    fails_with: list[str] = []
+    problems: list[Problem] = []
+    failing: list[Finding] = []
+    tolerated: list[Finding] = []
+    allowed: list[Allowed] = []
+    findings_left_out: int = 0
+    rules: list[RuleUse] = []
+    unchecked: list[str] = []
+    notes: list[str] = []
+    golden_written: Path | None = None
+    # The rest is filled in only when a report is asked for.
+    plan: Plan | None = None
+    diagrams: list[Diagram] = []
+    diagrams_left_out: int = 0
+    marks: dict[str, str] = {}
+    """For each drawn subject with a finding: `error`, `warning` or `allowed`."""
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self.tolerated if finding.severity == "warning"]
+
+    @property
+    def error_count(self) -> int:
+        return sum(finding.count for finding in self.failing) + len(self.problems)
+
+    @property
+    def expected(self) -> list[Finding]:
+        return [finding for finding in self.tolerated if finding.severity == "error"]
+
+
+def record_of(test_id: str, test: Test | None, verdict: Verdict, *, detailed: bool) -> Record:
+    lists = (verdict.failing, verdict.tolerated)
+    record = Record(
+        test_id,
+        position=test.position if test else None,
+        problems=verdict.problems,
+        failing=verdict.failing[:_FINDINGS_KEPT],
+        tolerated=verdict.tolerated[:_FINDINGS_KEPT],
+        findings_left_out=sum(max(0, len(findings) - _FINDINGS_KEPT) for findings in lists),
+        notes=verdict.notes,
+        golden_written=verdict.golden_written,
+    )
+    if test and (result := verdict.dry_run):
+        record.platform, record.package = result.platform, test.package
+        record.fails_with = sorted(test.fails_with)
+        record.rules, record.unchecked = result.outcome.rules, result.outcome.unchecked
+        record.allowed = result.allowed[:_FINDINGS_KEPT]
+        if detailed:
+            from pytest_flowmap.reports.drawn import choose_diagrams
+
+            record.plan = plan_of(result.outcome)
+            record.diagrams, record.diagrams_left_out, record.marks = choose_diagrams(result)
+    return record
+
+
+def _encode_other(value: Any) -> Any:
+    return float(value) if isinstance(value, float) else str(value)
+
+
+_path = lru_cache(maxsize=1024)(Path)
+_ENCODER = msgspec.json.Encoder(enc_hook=_encode_other)
+_DECODER = msgspec.json.Decoder(list[Record], dec_hook=lambda kind, text: _path(text))
+
+
+def encode_records(records: list[Record]) -> str:
+    return _ENCODER.encode(records).decode()
+
+
+def decode_records(text: str) -> list[Record]:
+    return _DECODER.decode(text)

@@ -1,0 +1,108 @@
+"""A whole run, in an order that does not depend on which worker finished first."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from pytest_flowmap.model.errors import Position
+from pytest_flowmap.model.records import Finding, RuleUse
+from pytest_flowmap.model.text import counted
+from pytest_flowmap.reports.record import Record
+
+
+class Remark(NamedTuple):
+    """A finding or a problem, as code scanning and annotations want it."""
+
+    test: str
+    code: str
+    level: str
+    text: str
+    position: Position | None
+    accepted_because: str | None = None
+
+
+class Run:
+    def __init__(self, records: list[Record], undeclared_goldens: list[Path], *, pytest_passed: bool) -> None:
+        self.records = sorted(records, key=_file_order)
+        self.undeclared_goldens = undeclared_goldens
+        self.counts: Counter[str] = Counter(record.status for record in self.records)
+        self.passed = pytest_passed and self.counts["passed"] > 0 and not self.counts["failed"]
+
+    @property
+    def tally(self) -> str:
+        statuses = ("failed", "passed", "skipped", "xfailed")
+        counts = ", ".join(f"{self.counts[status]:,} {status}" for status in statuses if self.counts[status])
+        elsewhere = not self.passed and self.counts["passed"] and not self.counts["failed"]
+        return (counts or "no case ran") + ("; pytest failed elsewhere, or was stopped" if elsewhere else "")
+
+    @property
+    def failed_first(self) -> list[Record]:
+        return sorted(self.records, key=lambda record: (record.status != "failed", bool(record.fails_with)))
+
+    @cached_property
+    def coverage(self) -> list[RuleUse]:
+        """Each rule's hits over the whole run. A rule that is there to fail is not expected to have any."""
+        hits: Counter[tuple[Position | None, str, str]] = Counter()
+        for record in self.records:
+            for rule in record.rules:
+                if rule.hits or not record.fails_with:
+                    hits[rule.position or record.position, rule.name, rule.summary] += rule.hits
+        return [RuleUse(name, summary, count, position) for (position, name, summary), count in hits.items()]
+
+    @property
+    def coverage_line(self) -> str:
+        used = sum(1 for rule in self.coverage if rule.hits)
+        hits = counted(sum(rule.hits for rule in self.coverage), "hit")
+        return f"{used:,} of {counted(len(self.coverage), 'rule')} matched, {hits}"
+
+    @property
+    def allowed_count(self) -> int:
+        return sum(allowed.finding.count for record in self.records for allowed in record.allowed)
+
+    @cached_property
+    def unchecked(self) -> dict[str, int]:
+        """What was not checked, and in how many tests."""
+        return Counter(part for record in self.records if not record.fails_with for part in record.unchecked)
+
+    @cached_property
+    def warnings(self) -> list[Finding]:
+        """A warning that several tests share comes once."""
+        first: dict[Finding, Finding] = {}
+        for record in self.records:
+            for finding in record.warnings:
+                first.setdefault(replace(finding, position=None), finding)
+        return list(first.values())
+
+    def remarks(self) -> Iterator[Remark]:
+        for record in self.records:
+            if record.status == "failed":
+                yield from (_remark(record, finding, "error") for finding in record.failing)
+                for problem in record.problems:
+                    text = "\n".join((problem.title, *problem.details))
+                    yield Remark(record.id, problem.kind, "error", text, problem.position or record.position)
+            yield from (_remark(record, finding, "warning") for finding in record.warnings)
+            for allowed in record.allowed:
+                yield _remark(record, allowed.finding, "note")._replace(accepted_because=allowed.reason)
+
+
+def _remark(record: Record, finding: Finding, level: str) -> Remark:
+    text = f"{finding.subject}: {finding.message}"
+    return Remark(record.id, finding.code, level, text, finding.position or record.position)
+
+
+def _file_order(record: Record) -> tuple[str, int, str]:
+    return record.id.partition("::")[0], (record.position and record.position.line) or 0, record.id
+
+
+def in_checkout(position: Position) -> tuple[str, int | None]:
+    """A file that a code host can show, from the top of the checkout. For a zip's member that is the zip."""
+    file = Path(os.path.abspath(position.file))
+    holder = file if file.exists() else next((parent for parent in file.parents if parent.is_file()), file)
+    top = Path(os.environ.get("GITHUB_WORKSPACE") or os.environ.get("CI_PROJECT_DIR") or Path.cwd())
+    path = holder.relative_to(top) if holder.is_relative_to(top) else holder
+    return path.as_posix(), position.line if holder == file else None

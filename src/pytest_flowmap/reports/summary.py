@@ -1,0 +1,55 @@
+"""The lines at the end of pytest's output. Short when all is well."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from pytest_flowmap.model.errors import display_path
+from pytest_flowmap.model.text import counted, printable
+from pytest_flowmap.reports.failure import finding_blocks, indented
+from pytest_flowmap.reports.run import Run
+
+_LISTED = 10
+Line = tuple[str, str | None]
+"""Text and its colour."""
+
+
+def summary_lines(run: Run, *, verbose: bool) -> Iterator[Line]:
+    for heading, *details in finding_blocks(run.warnings):
+        yield heading, "yellow"
+        yield from ((line, None) for line in details)
+    if run.coverage:
+        yield from _coverage(run, verbose)
+    if run.allowed_count:
+        yield f"Allowed: {counted(run.allowed_count, 'finding')}.", None
+    if run.unchecked:
+        parts = [f"{part} ({counted(count, 'test')})" for part, count in run.unchecked.items()]
+        yield printable(f"Not checked: {', '.join(_capped(parts, verbose))}."), None
+    for note, count in Counter(note for record in run.records for note in record.notes).items():
+        yield printable(note + (f" ({count:,} tests)" if count > 1 else "")), None
+    written = [record.golden_written for record in run.records if record.golden_written]
+    yield from _files(f"Wrote {counted(len(written), 'golden')}:", written, "green", verbose)
+    yield from _files("Goldens that no case declares:", run.undeclared_goldens, "yellow", verbose)
+
+
+def _coverage(run: Run, verbose: bool) -> Iterator[Line]:
+    whole = verbose or len(run.coverage) <= _LISTED
+    yield f"Rule coverage: {run.coverage_line}." + ("" if whole else " -v lists each."), None
+    lines = [
+        f"{rule.hits:>7,}  {rule.name}  {rule.summary}" + (f"  ({rule.position})" if rule.position else "")
+        for rule in run.coverage
+        if whole or not rule.hits
+    ]
+    yield from ((indented(line, 0), None) for line in _capped(lines, verbose))
+
+
+def _files(title: str, files: list[Path], colour: str, verbose: bool) -> Iterator[Line]:
+    if files:
+        yield title, colour
+        yield from ((indented(line), None) for line in _capped(list(map(display_path, files)), verbose))
+
+
+def _capped(lines: list[str], verbose: bool) -> list[str]:
+    if verbose or len(lines) <= _LISTED:
+        return lines
+    return [*lines[:_LISTED], f"and {len(lines) - _LISTED:,} more"]
