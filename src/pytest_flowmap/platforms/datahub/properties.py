@@ -1,0 +1,64 @@
+"""Java properties files, with the line of each value."""
+
+import codecs
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import javaproperties
+
+from pytest_flowmap.files.jsontext import conflict_error
+from pytest_flowmap.model.errors import FlowmapError, Position
+
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+BAD_ESCAPE = (
+    r"Java cannot load the file: `\u` must be followed by four hex digits. Write `/` or `\\` in paths."
+)
+
+
+class Setting(NamedTuple):
+    value: str
+    position: Position | None = None
+
+
+class Properties(NamedTuple):
+    values: dict[str, Setting]
+    """What Java reads."""
+    hidden: dict[str, Setting]
+    """What an editor shows and Java misses, because the file starts with a byte-order mark."""
+    bad_escape: Position | None
+    """Where Java gives up, if it does."""
+
+
+def parse_properties(data: bytes, file: Path, encoding: str) -> Properties:
+    text = data.decode(encoding, "replace")
+    if conflict := conflict_error(text, file):
+        raise FlowmapError(conflict.message, conflict.position)
+    values, bad_escape = _entries(text, file)
+    hidden = {}
+    if data.startswith(_BYTE_ORDER_MARKS):
+        meant, _ = _entries(data.decode(json.detect_encoding(data), "replace"), file)
+        hidden = {key: setting for key, setting in meant.items() if key not in values}
+    return Properties(values, hidden, bad_escape)
+
+
+def hidden_message(key: str) -> str:
+    return (
+        f"Java does not see `{key}`, because the file starts with a byte-order mark. "
+        "Save it as ASCII, or as UTF-8 without the mark."
+    )
+
+
+def _entries(text: str, file: Path) -> tuple[dict[str, Setting], Position | None]:
+    values, line = {}, 1
+    try:
+        for element in javaproperties.parse(text):
+            if isinstance(element, javaproperties.KeyValue):
+                # An escape can spell half a surrogate pair, which no JSON file can hold.
+                value = element.value.encode(errors="replace").decode()
+                values[element.key] = Setting(value, Position(file, line))
+            line += len(element.source.encode().splitlines())
+    except javaproperties.InvalidUEscapeError:
+        return values, Position(file, line)
+    return values, None

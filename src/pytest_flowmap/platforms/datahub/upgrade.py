@@ -1,0 +1,166 @@
+"""`hubUpgradeLegacyFlows`. Where the real task would crash, this notes the cause and goes on to the next."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.records import Finding, error
+from pytest_flowmap.platforms.datahub import templates
+from pytest_flowmap.platforms.datahub.filters import Filters
+from pytest_flowmap.platforms.datahub.gradle import Databases
+from pytest_flowmap.platforms.datahub.names import (
+    ENTITIES,
+    STEP_TYPES,
+    LegacyFlow,
+    flow_file,
+    is_step_number,
+    upgrade_flow_name,
+)
+from pytest_flowmap.platforms.datahub.properties import BAD_ESCAPE
+from pytest_flowmap.platforms.datahub.workspace import Blocked, Workspace, crash
+
+BUILT_IN_STEP_IDS = frozenset({"default-ingestion-ingestion", "addSourceNameAndType-custom"})
+
+
+class _Definition(Struct):
+    name: str
+    type: str
+
+
+class _Flow(Struct):
+    name: str
+    steps: dict[str, dict[str, Any]]
+
+
+class UpgradedEntity(NamedTuple):
+    name: str
+    flow: dict[str, Any]
+    earlier_steps: dict[str, Any]
+    added: list[LegacyFlow]
+
+
+class Upgrade:
+    def __init__(self, workspace: Workspace, databases: Databases, filters: Filters) -> None:
+        self.workspace = workspace
+        self.project = workspace.project
+        self.databases = databases
+        self._filters = filters
+        self.crashes: list[Finding] = []
+        self.created: dict[str, LegacyFlow] = {}
+        """By stepId."""
+        self.skipped: list[LegacyFlow] = []
+        self.entities: list[UpgradedEntity] = []
+
+    def run(self) -> None:
+        # The real task takes entities and flows in the file system's order. Here it is ascending.
+        for entity, is_dir in self._filters.entities.select(self.workspace.listdir(ENTITIES)).items():
+            if is_dir:
+                self._entity(entity)
+            else:
+                self._stray(f"{ENTITIES}/{entity}", "an entity's folder")
+
+    def _entity(self, entity: str) -> None:
+        name = upgrade_flow_name(entity)
+        flow: dict[str, Any] = {"name": name, "steps": {}}
+        if self.workspace.exists(flow_file(name)):
+            with self._touching(flow_file(name)):
+                flow = self._existing_flow(flow_file(name))
+        added = [legacy for legacy in self._entries(entity) if self._upgrade(legacy)]
+        if added:
+            first = max(map(int, flow["steps"]), default=0) + 1
+            entries = {str(number): {"stepId": legacy.step_id} for number, legacy in enumerate(added, first)}
+            extended = {**flow, "steps": flow["steps"] | entries}
+            with self._touching(flow_file(flow["name"])):
+                self.workspace.write(flow_file(flow["name"]), extended)
+            self.entities.append(UpgradedEntity(entity, extended, flow["steps"], added))
+
+    def _existing_flow(self, path: str) -> dict[str, Any]:
+        node = self.workspace.json(path)
+        flow = node.convert(_Flow)
+        if not flow.steps:
+            raise node["steps"].error("`steps` is empty.")
+        for key in flow.steps:
+            if not is_step_number(key):
+                raise node["steps"][key].error(f"The step key `{key}` is not a whole number.")
+        if re.search(r"[/\\\0]", flow.name):
+            raise node["name"].error("The flow is saved under its `name`, which is not a file's name.")
+        return {**node.value, "name": flow.name}
+
+    def _entries(self, entity: str) -> Iterator[LegacyFlow]:
+        kinds = self._filters.kinds.select(self.workspace.listdir(f"{ENTITIES}/{entity}"))
+        for kind, is_dir in reversed(kinds.items()):
+            path = f"{ENTITIES}/{entity}/{kind}"
+            names = self._filters.names.select(self.workspace.listdir(path))
+            if not is_dir and kind.endswith(".entity.json"):
+                message = (
+                    f"The task crashes on the entity model `{path}`. Run `hubUpdate` first, which moves it."
+                )
+                self._crash(path, message, "entity model")
+            elif not is_dir:
+                self._stray(path, "the folder `input` or `harmonize`")
+            elif kind in STEP_TYPES:
+                yield from (LegacyFlow(entity, kind, name) for name in names)
+            elif names:
+                message = (
+                    f"The task crashes on the folder `{path}`: an entity may hold only `input` and "
+                    "`harmonize`. Move it out, or pass `legacyFlowTypes=input,harmonize`."
+                )
+                self._crash(path, message, "unknown flow type")
+
+    def _upgrade(self, flow: LegacyFlow) -> bool:
+        """Whether the flow gets a step."""
+        if flow.step_name and self.workspace.exists(flow.step_file):
+            self.skipped.append(flow)
+            return False
+        if self.project.is_file(flow.folder):
+            self._stray(flow.folder, "a flow's folder")
+            return False
+        properties = self.project.properties(flow.properties_file)
+        if properties and properties.bad_escape:
+            subject = f"file:{flow.properties_file}"
+            self.crashes.append(error("would-abort", subject, BAD_ESCAPE, position=properties.bad_escape))
+        if not flow.step_name:
+            message = (
+                f"The task crashes on `{flow.folder}`: a step's name keeps only ASCII letters, digits, "
+                "`_` and `-`, and this has none. Rename the folder and its properties file."
+            )
+            self._crash(flow.folder, message, "empty name")
+            return False
+        with self._touching(flow.definition_file):
+            self._define(flow)
+        with self._touching(flow.step_file):
+            values = templates.flow_values(flow, properties)
+            self.workspace.write(flow.step_file, templates.step(flow, values, self.databases))
+        self.created[flow.step_id] = flow
+        return True
+
+    def _define(self, flow: LegacyFlow) -> None:
+        if self.workspace.exists(flow.definition_file):
+            self.workspace.json(flow.definition_file).convert(_Definition)
+        elif flow.step_id not in BUILT_IN_STEP_IDS:
+            self.workspace.write(flow.definition_file, templates.definition(flow, self.databases))
+            self.workspace.write(flow.wrapper_file, templates.wrapper(flow.step_type))
+
+    @contextmanager
+    def _touching(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except Blocked as blocked:
+            self.crashes.append(blocked.finding(self.project))
+        except FlowmapError as fault:
+            message = f"The task crashes on `{path}`. {fault.message} Mend the file, or delete it."
+            position = fault.position or self.project.position(path)
+            self.crashes.append(
+                error("would-abort", f"file:{path}", message, position=position, cause="unreadable")
+            )
+
+    def _stray(self, path: str, expected: str) -> None:
+        message = f"The task takes the file `{path}` for {expected}, and crashes. Delete it, or move it out."
+        self._crash(path, message, f"stray {path.rpartition('/')[2]}")
+
+    def _crash(self, path: str, message: str, cause: str) -> None:
+        self.crashes.append(crash(self.project, path, message, cause))

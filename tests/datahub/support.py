@@ -1,0 +1,48 @@
+import json
+from pathlib import Path
+
+from pytest_flowmap import run
+from pytest_flowmap.api import layer_from_python
+from pytest_flowmap.cases.test import merged
+from pytest_flowmap.engine import dry_run
+
+PROPERTIES = "dataFormat=json\nmainModule=main.sjs\ncollectorModule=collector.sjs\n"
+MODULES = "src/main/ml-modules/root"
+
+
+def flow(label, properties=PROPERTIES, main=""):
+    """The files of the legacy flow `<entity>/<kind>/<name>`."""
+    folder = f"plugins/entities/{label}"
+    files = {f"{folder}/main.sjs": main, f"{folder}/collector.sjs": ""}
+    if properties is not None:
+        files[f"{folder}/{label.rpartition('/')[2]}.properties"] = properties
+    return files
+
+
+def write(folder, files):
+    """A path that ends in `/` is an empty folder, and a value that is not text or bytes is JSON."""
+    for name, content in files.items():
+        path = Path(folder, name)
+        (path if name.endswith("/") else path.parent).mkdir(parents=True, exist_ok=True)
+        if not name.endswith("/"):
+            text = content if isinstance(content, str | bytes) else json.dumps(content, indent=1)
+            path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return folder
+
+
+def rehearse(folder, files, **rules):
+    return run(write(folder, files), rules=rules)
+
+
+def outcome_of(package, **rules):
+    layer = layer_from_python({"package": package, "rules": rules}, Path.cwd())
+    return dry_run(merged("test", [layer])).outcome
+
+
+def found(result):
+    return sorted((f.severity, f.code, f.subject) for f in result.findings)
+
+
+def only(result):
+    (finding,) = result.findings
+    return finding

@@ -1,0 +1,147 @@
+"""Gradle's layers, the filters, and secrets."""
+
+import json
+
+import pytest
+
+from pytest_flowmap import FlowmapError
+from pytest_flowmap.model.records import MASK
+from tests.datahub.support import flow, found, only, outcome_of, rehearse, write
+
+HUB = flow("Book/input/load") | flow("Book/harmonize/tidy") | flow("Pen/input/fetch")
+
+
+@pytest.mark.parametrize(
+    ("files", "properties", "expected"),
+    [
+        ({"gradle.properties": "environmentName=qa", "gradle-qa.properties": "mlFinalDbName=qa"}, {}, "qa"),
+        ({"gradle-local.properties": "environmentName=qa\nmlFinalDbName=dev"}, {}, "dev"),
+        ({"env/gradle-local.properties": "mlFinalDbName=dev"}, {"environmentFileDir": "./env/"}, "dev"),
+        ({"gradle.properties": "\ufeff# saved\r\nmlFinalDbName=a\r\n"}, {"environmentName": "local"}, "a"),
+        ({}, {"environmentName": "qa", "propertiesPluginIgnoreMissingEnvFile": True}, "data-hub-FINAL"),
+        ({"gradle.properties": "mlFinalDbName=a"}, {"mlFinalDbName": 2024}, "2024"),
+    ],
+)
+def test_layers(tmp_path, files, properties, expected):
+    result = rehearse(tmp_path, HUB | files, properties=properties)
+    assert result.find("$.steps[?(@.name == 'tidy')].targetDatabase") == [expected]
+    assert result.errors == []
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("mlFinalDbName=gold ", "invalid-value"),
+        ("mlFinalDbName=", "invalid-value"),
+        ('mlFinalDbName="gold"', "invalid-value"),
+        ("mlFinalDbName=${app}-FINAL", "invalid-value"),
+        ("mlFinalDbName=réserve", "uncertain"),
+        ("\ufeffmlFinalDbName=gold", "ignored-rule"),
+        ("mlFinalDBName=gold", "ignored-rule"),
+        ("legacyEntities=Book,Ink", "unused-rule"),
+    ],
+)
+def test_faults_in_gradle_properties(tmp_path, text, code):
+    finding = only(rehearse(tmp_path, HUB | {"gradle.properties": text}))
+    assert (finding.code, str(finding.position)) == (code, f"{tmp_path.as_posix()}/gradle.properties:1")
+
+
+@pytest.mark.parametrize(
+    ("properties", "severity", "rule", "words"),
+    [
+        ({"enviromentName": "qa"}, "error", "enviromentName", "Did you mean `environmentName`?"),
+        ({"-PlegacyEntities": "Pen"}, "error", "-PlegacyEntities", "Did you mean `legacyEntities`?"),
+        ({"legacyEntities": "Book, Pen"}, "error", "legacyEntities[1]", "blanks"),
+        ({"legacyEntities": ["Book", "pen"]}, "error", "legacyEntities[1]", "Did you mean `Pen`?"),
+        ({"legacyFlowTypes": "input,harmonise"}, "error", "legacyFlowTypes[1]", "`harmonize`"),
+        (
+            {"legacyEntities": "Pen", "legacyFlowNames": "fetch,load"},
+            "error",
+            "legacyFlowNames[1]",
+            "other filters",
+        ),
+        (
+            {"legacyEntities": "Book,Pen", "legacyFlowNames": "load"},
+            "warning",
+            "legacyEntities[1]",
+            "no flow",
+        ),
+        ({"legacyFlowTypes": "input", "mlFinalDbName": "gold"}, "warning", "mlFinalDbName", "No step"),
+        ({"environmentFileDir": "nowhere"}, "error", "environmentFileDir", "nowhere/gradle-local"),
+    ],
+)
+def test_unused_properties(tmp_path, properties, severity, rule, words):
+    finding = only(rehearse(tmp_path, HUB, properties=properties))
+    assert (finding.severity, finding.code, finding.rule) == (severity, "unused-rule", f"properties.{rule}")
+    assert words in finding.message
+
+
+def test_filters_that_leave_nothing_fail(tmp_path):
+    assert rehearse(
+        tmp_path, HUB, properties={"legacyEntities": "Pen", "legacyFlowTypes": "harmonize"}
+    ).errors
+
+
+def test_a_blank_filter_is_no_filter(tmp_path):
+    result = rehearse(tmp_path, HUB, properties={"legacyEntities": " ,, "})
+    assert (found(result), len(result.document["steps"])) == ([], 3)
+
+
+def test_what_the_rules_did(tmp_path):
+    write(tmp_path, HUB | {"gradle-qa.properties": "mlFinalDbName=qa"})
+    outcome = outcome_of(tmp_path, properties={"environmentName": "qa", "legacyEntities": "Book"})
+    assert {use.name: use.hits for use in outcome.rules} == {
+        "hubUpgradeLegacyFlows": 2,
+        "properties.environmentName": 1,
+        "properties.legacyEntities[0]": 2,
+    }
+    (change,) = outcome.writers("step:tidy-custom", {}, "targetDatabase")
+    assert (change.rule, change.before, change.after) == (
+        "properties.environmentName",
+        "data-hub-FINAL",
+        "qa",
+    )
+    assert list(outcome.untouched()) == [("legacyFlow:Pen/input/fetch", "plugins/entities/Pen/input/fetch")]
+    book, pen = outcome.diagrams()
+    assert ("step:tidy-custom", "database:qa") in book.edges
+    assert [(box.before, box.after) for box in pen.boxes] == [("Pen/input/fetch", "Pen/input/fetch")]
+
+
+@pytest.mark.parametrize(
+    ("text", "properties"),
+    [
+        ("mlPassword=hunter2", {}),
+        ("mlPassword=\\uhunter2", {}),
+        ("mlStagingDbName=raw\\\nmlPassword=hunter2", {}),
+        ("", {"mlPassword": "hunter2"}),
+        ("", {"mlPassword=hunter2": ""}),
+        ("", {"legacyEntities": "Book -PmlPassword=hunter2"}),
+    ],
+)
+def test_passwords_never_reach_a_result(tmp_path, text, properties):
+    result = rehearse(tmp_path, HUB | {"gradle.properties": text}, properties=properties)
+    outcome = outcome_of(tmp_path, properties=properties)
+    assert "hunt" not in json.dumps(result.document) + repr((outcome.rules, outcome.deployment()))
+
+
+def test_a_secret_in_an_existing_flow_is_masked_but_shipped(tmp_path):
+    path = "flows/dh_Upgrade_PenFlow.flow.json"
+    existing = {"name": "dh_Upgrade_PenFlow", "steps": {"1": {}}, "options": {"apiKey": "hunter2"}}
+    outcome = outcome_of(write(tmp_path, HUB | {path: existing}))
+    assert outcome.package()[path]["options"] == outcome.view["flows"][1]["options"] == {"apiKey": MASK}
+    assert b"hunter2" in outcome.deployment()[path]
+
+
+@pytest.mark.parametrize(
+    ("rules", "words"),
+    [
+        ({"properties": ["a"]}, "must be an object"),
+        ({"properties": {"environmentName": None}}, "must be text"),
+        ({"properties": {"environmentFileDir": "../shared"}}, "out of the project"),
+        ({"hubUpdate": "no"}, "true or false"),
+        ({"hubupdate": False}, "Did you mean `hubUpdate`"),
+    ],
+)
+def test_unreadable_rules(tmp_path, rules, words):
+    with pytest.raises(FlowmapError, match=words):
+        rehearse(tmp_path, HUB, **rules)

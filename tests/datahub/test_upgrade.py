@@ -1,0 +1,210 @@
+"""Crashes, and the faults that the real task lets through."""
+
+import pytest
+
+from tests.datahub.support import MODULES, PROPERTIES, flow, found, only, outcome_of, rehearse, write
+
+LOAD = flow("Book/input/load")
+FLOW_FILE = "flows/dh_Upgrade_BookFlow.flow.json"
+STEP_FILE = "steps/ingestion/load.step.json"
+DEFINITION_FILE = "step-definitions/ingestion/load/load.step.json"
+WRAPPER_FILE = f"{MODULES}/custom-modules/ingestion/load/main.mjs"
+TRIGGER = "src/main/hub-internal-config/triggers/ml-dh-entity-create.json"
+
+
+def test_every_crash_is_reported_in_one_run(tmp_path):
+    culprits = {
+        "plugins/entities/.DS_Store": "",
+        "plugins/entities/Book/README.md": "",
+        "plugins/entities/Book/input/.gitkeep": "",
+        "plugins/entities/Book/harmonize/.gitkeep": "",
+        "plugins/entities/Pen/input/.gitkeep": "",
+        "plugins/entities/Pen/input/織/織.properties": "\n\nmainModule=a\\user.sjs",
+        "plugins/mappings/M/M-1.mapping.json": "{}",
+        "gradle.properties": "home=C:\\users",
+        FLOW_FILE: "{",
+        DEFINITION_FILE: {"name": "load"},
+    }
+    others = {"mappings/M/M-1.mapping.json": "{}", "plugins/entities/Pen/lib/a.sjs": ""}
+    result = rehearse(tmp_path, LOAD | culprits | others)
+    paths = [*culprits, "plugins/entities/Pen/lib", "plugins/entities/Pen/input/織"]
+    assert found(result) == sorted(("error", "would-abort", f"file:{path}") for path in paths)
+    assert [f.position.line for f in result.findings if f.subject.endswith("織.properties")] == [3]
+
+
+@pytest.mark.parametrize(
+    ("extra", "properties"),
+    [
+        ({"plugins/entities/.DS_Store": ""}, {"legacyEntities": "Book"}),
+        (
+            {"plugins/entities/Book/README": "", "plugins/entities/Book/lib/a": ""},
+            {"legacyFlowTypes": "input"},
+        ),
+        (
+            {"plugins/entities/Book/input/.gitkeep": "", "plugins/entities/Book/lib/a": ""},
+            {"legacyFlowNames": "load"},
+        ),
+        ({"plugins/entities/Book/empty/": "", "plugins/mappings/.DS_Store": ""}, {}),
+        ({TRIGGER: {"permission": [{"role-name": "%%mlFlowDeveloperRole%%"}]}}, {}),
+    ],
+)
+def test_what_the_task_never_trips_on(tmp_path, extra, properties):
+    result = rehearse(tmp_path, LOAD | extra, properties=properties)
+    assert (found(result), result.find("$.steps[*].name")) == ([], ["load"])
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        (FLOW_FILE, {"name": "a"}),
+        (FLOW_FILE, {"name": "a", "steps": {}}),
+        (FLOW_FILE, {"name": "a", "steps": {"one": {}}}),
+        (FLOW_FILE, {"name": "a", "steps": {"2147483648": {}}}),
+        (FLOW_FILE, {"name": "../../a", "steps": {"1": {}}}),
+        (FLOW_FILE, {"name": "..\\a", "steps": {"1": {}}}),
+        (FLOW_FILE, []),
+        (f"{FLOW_FILE}/", ""),
+        (DEFINITION_FILE, "{,}"),
+        ("steps", "a file"),
+        ("src/main", "a file"),
+        (TRIGGER, {"permission": [{"role-name": "%%mlHubAdminRole%%"}]}),
+    ],
+)
+def test_an_existing_file_crashes_the_task(tmp_path, path, content):
+    result = rehearse(tmp_path, LOAD | {path: content})
+    assert found(result) == [("error", "would-abort", f"file:{path.rstrip('/')}")]
+
+
+@pytest.mark.parametrize(
+    ("properties", "severity", "code", "words", "line"),
+    [
+        ("dataFormat=xml \nmainModule=main.sjs", "error", "invalid-value", "Remove the blanks", 1),
+        ("dataFormat=csv\nmainModule=main.sjs", "error", "invalid-value", "`json` or `xml`", 1),
+        ("dataFormat=xml\rmainModule=main.sjs\t", "error", "missing-reference", "Remove the blanks", 2),
+        ("a=\\\n b\ndataFormat=xml\nmainModule=Main.sjs", "error", "missing-reference", "Main.sjs", 4),
+        ("dataFormat=xml\nmainModule=/main.sjs", "error", "missing-reference", "load//main.sjs", 2),
+        ("dataFormat=xml\nmainModule=", "error", "missing-reference", "does not exist", 2),
+        ("dataFormat=xml\nmainModule=\\ud800", "error", "missing-reference", "load/?", 2),
+        ("\ufeffdataFormat=xml\nmainModule=main.sjs", "error", "invalid-value", "byte-order mark", 1),
+        (PROPERTIES.replace("json", "xml").encode("utf-16"), "error", "invalid-value", "byte-order mark", 1),
+        ("mainModule=main.sjs", "warning", "invalid-value", "no `dataFormat`", None),
+        (f"{PROPERTIES}mapping=Books-1", "warning", "dropped", "Books-1", 4),
+        (None, "warning", "side-effect", "4.3 ignored it", None),
+    ],
+)
+def test_faults_in_a_flows_properties(tmp_path, properties, severity, code, words, line):
+    finding = only(rehearse(tmp_path, flow("Book/input/load", properties)))
+    assert (finding.severity, finding.code, finding.subject) == (severity, code, "step:load-ingestion")
+    assert words in finding.message
+    assert finding.position.line == line
+
+
+@pytest.mark.parametrize(
+    "properties",
+    [
+        f"\ufeff#saved\r\n{PROPERTIES}",
+        f"\ufeff{PROPERTIES}",
+        "dataFormat=xml\nmainModule=./main.sjs",
+        "dataFormat=xml\nmainModule=../../../../lib/shared.sjs",
+    ],
+)
+def test_harmless_properties(tmp_path, properties):
+    assert (
+        found(rehearse(tmp_path, flow("Book/input/load", properties) | {"plugins/lib/shared.sjs": ""})) == []
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "code", "lines"),
+    [
+        ("input", "\nconst e = options.entity;", [2]),
+        ("input", 'map:get($options, "entity")', [1]),
+        ("harmonize", "/* a\n */ f('http://x', options['flowType'])", [2]),
+        ("harmonize", "options.entity", []),
+        ("input", "// options.entity\n(: options.flowType :) options.entityName", []),
+    ],
+)
+def test_code_that_reads_a_lost_option(tmp_path, kind, code, lines):
+    result = rehearse(tmp_path, flow(f"Book/{kind}/load", main=code))
+    assert [(f.code, f.position.line) for f in result.findings] == [("dropped", line) for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (LOAD | flow("Pen/input/load"), [("error", "collision", "legacyFlow:Pen/input/load")]),
+        (LOAD | flow("Pen/input/Load"), [("error", "collision", "step:Load-ingestion")]),
+        (LOAD | {"steps/ingestion/LOAD.step.json": {}}, [("error", "collision", "step:load-ingestion")]),
+        (LOAD | {STEP_FILE: {"name": "load"}}, [("error", "collision", "legacyFlow:Book/input/load")]),
+        (LOAD | {STEP_FILE: "{"}, [("error", "collision", "legacyFlow:Book/input/load")]),
+        (LOAD | flow("Book/harmonize/load"), []),
+        (LOAD | flow("Book/input/more"), [("warning", "uncertain", "flow:dh_Upgrade_BookFlow")]),
+        (flow("Book/input/1 load"), [("warning", "side-effect", "step:dh_1load-ingestion")]),
+        (flow("Book.v2/input/load"), [("error", "invalid-value", "flow:dh_Upgrade_Book.v2Flow")]),
+        (flow("Book/input/default-ingestion"), [("error", "dropped", "step:default-ingestion-ingestion")]),
+        (LOAD | {WRAPPER_FILE: "mine"}, [("error", "side-effect", f"file:{WRAPPER_FILE}")]),
+        (
+            LOAD
+            | {DEFINITION_FILE: {"name": "a", "type": "b", "modulePath": "/m.sjs"}, f"{MODULES}/m.sjs": ""},
+            [("error", "dropped", "step:load-ingestion")],
+        ),
+        (
+            LOAD | {"plugins/entities/Book/input/load~": ""},
+            [("warning", "uncertain", "file:plugins/entities/Book/input/load~")],
+        ),
+        (
+            {"plugins/entities/Book/Book.entity.json": "{}"},
+            [("warning", "missing-input", "file:plugins/entities")],
+        ),
+    ],
+)
+def test_silent_faults(tmp_path, files, expected):
+    assert found(rehearse(tmp_path, files)) == expected
+
+
+def test_a_built_in_definition_is_not_written(tmp_path):
+    result = rehearse(tmp_path, flow("Book/harmonize/addSourceNameAndType"))
+    assert list(result.document["package"]) == ["steps/custom/addSourceNameAndType.step.json", FLOW_FILE]
+
+
+def test_a_flow_is_saved_under_its_own_name(tmp_path):
+    existing = {FLOW_FILE: {"name": "Books", "steps": {"-3": {}}}, "flows/Books.flow.json": {}}
+    result = rehearse(tmp_path, LOAD | existing)
+    assert result.document["package"]["flows/Books.flow.json"]["steps"]["-2"] == {"stepId": "load-ingestion"}
+    assert found(result) == [("error", "side-effect", "flow:Books")]
+
+
+class TestRerun:
+    @pytest.fixture
+    def hub(self, tmp_path):
+        write(tmp_path, LOAD)
+        return write(tmp_path, outcome_of(tmp_path).deployment())
+
+    def test_changes_nothing(self, hub):
+        result = rehearse(hub, {})
+        assert (found(result), result.document["package"]) == ([], {})
+
+    def test_leaves_an_orphan(self, hub):
+        (hub / FLOW_FILE).unlink()
+        assert found(rehearse(hub, {})) == [("error", "dropped", "step:load-ingestion")]
+
+    def test_lists_a_deleted_step_twice(self, hub):
+        (hub / STEP_FILE).unlink()
+        result = rehearse(hub, {})
+        assert found(result) == [("error", "side-effect", "flow:dh_Upgrade_BookFlow")]
+        assert list(result.document["package"]) == [STEP_FILE, FLOW_FILE]
+
+    def test_does_not_refresh(self, hub):
+        finding = only(rehearse(hub, {"gradle.properties": "mlStagingDbName=new"}))
+        assert (finding.code, "`targetDatabase`" in finding.message) == ("dropped", True)
+
+    def test_still_drops_a_namesake(self, hub):
+        result = rehearse(hub, flow("Atlas/input/load"))
+        assert found(result) == [("error", "collision", "legacyFlow:Atlas/input/load")]
+
+    @pytest.mark.parametrize(
+        "path", [WRAPPER_FILE, DEFINITION_FILE, "plugins/entities/Book/input/load/main.sjs"]
+    )
+    def test_misses_a_deleted_file(self, hub, path):
+        (hub / path).unlink()
+        assert only(rehearse(hub, {})).code == "missing-reference"
