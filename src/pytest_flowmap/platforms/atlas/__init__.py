@@ -1,5 +1,27 @@
+"""Apache Atlas: an export, the import request, and what the server makes of the two."""
+
+from typing import TYPE_CHECKING
+
 from pytest_flowmap.files.archive import Archive
+
+if TYPE_CHECKING:
+    from pytest_flowmap.platforms.atlas.platform import Atlas
+
+ORDER = "atlas-export-order.json"
+TYPES = "atlas-typesdef.json"
+INFO = "atlas-export-info.json"
+
+
+def find_export(archive: Archive) -> str | None:
+    """The folder that holds the export's members, as a prefix."""
+    return archive.find_root(lambda entries: ORDER in entries or TYPES in entries or INFO in entries)
 
 
 def detect(archive: Archive) -> bool:
-    return False
+    return find_export(archive) is not None
+
+
+def load() -> "Atlas":
+    from pytest_flowmap.platforms.atlas.platform import Atlas
+
+    return Atlas()

@@ -1,0 +1,140 @@
+"""Entities by type, and their attributes by column.
+
+A check first asks one question of a whole column, and looks at single values only if the answer leaves doubt.
+Columns that no rule touches are shared between runs.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from pytest_flowmap.platforms.atlas.drafts import Draft
+from pytest_flowmap.platforms.atlas.entries import REFERENCE_FIELDS, Entity, Entry, entities_of
+from pytest_flowmap.platforms.atlas.secrets import is_secret, masked, may_hold_secret
+
+_NOTHING: dict[str, Any] = {}
+
+
+def is_reference(value: dict[str, Any]) -> bool:
+    return ("guid" in value or "uniqueAttributes" in value) and REFERENCE_FIELDS.issuperset(value)
+
+
+class Nested(NamedTuple):
+    """What lies inside a column's lists and objects, each with its row."""
+
+    guids: list[tuple[int, str]]
+    by_name: list[tuple[int, dict[str, Any]]]
+    """References without a guid."""
+    texts: list[tuple[int, str]]
+    """Outside references. A map's entry comes as `key=value`."""
+    labels: list[str]
+    """What references say beside a guid and a type."""
+
+    def collect(self, row: int, value: Any, key: str = "") -> None:
+        if type(value) is dict:
+            if not is_reference(value):
+                for name, item in value.items():
+                    self.collect(row, item, f"{name}=")
+                return
+            if len(value) > 2 or "uniqueAttributes" in value:
+                self.labels.append(str(value))
+            if type(guid := value.get("guid")) is str and guid:
+                self.guids.append((row, guid))
+            else:
+                self.by_name.append((row, value))
+        elif type(value) is list:
+            for item in value:
+                self.collect(row, item, key)
+        elif value is not None:
+            self.texts.append((row, f"{key}{value}"))
+
+
+class Column:
+    def __init__(self, name: str, rows: list[dict[str, Any]]) -> None:
+        self.name = name
+        self.values: list[Any] = list(map(dict.get, rows, repeat(name)))
+        self.kinds: set[type] = set(map(type, self.values))
+
+    @cached_property
+    def nested(self) -> Nested:
+        nested = Nested([], [], [], [])
+        if dict in self.kinds or list in self.kinds:
+            for row, value in enumerate(self.values):
+                if value and isinstance(value, dict | list):
+                    nested.collect(row, value)
+        return nested
+
+    def texts(self) -> Iterator[tuple[int, str]]:
+        yield from ((row, value) for row, value in enumerate(self.values) if type(value) is str)
+        yield from self.nested.texts
+
+    @cached_property
+    def text(self) -> str:
+        """All of `texts`, one a line."""
+        if self.kinds <= {str, type(None)}:
+            return "\n".join(filter(None, self.values))
+        return "\n".join(text for _, text in (self.texts() if str in self.kinds else self.nested.texts))
+
+    @cached_property
+    def secrets(self) -> dict[int, Any]:
+        """The masked value of each row that needs one."""
+        if (
+            is_secret(self.name)
+            or may_hold_secret(self.text)
+            or may_hold_secret("\n".join(self.nested.labels))
+        ):
+            hidden = ((row, masked(self.name, value)) for row, value in enumerate(self.values))
+            return {row: value for row, value in hidden if value != self.values[row]}
+        return {}
+
+
+def columns_of(rows: list[dict[str, Any]]) -> dict[str, Column]:
+    return {name: Column(name, rows) for name in sorted(set().union(*rows))}
+
+
+class Group:
+    """The exported entities of one type."""
+
+    def __init__(self, places: list[int], entities: list[Entity]) -> None:
+        self.places = places
+        """Where each stands among all entities."""
+        self.entities = entities
+        self.columns = columns_of([entity.get("attributes", _NOTHING) for entity in entities])
+        self.relationships = columns_of(
+            [entity.get("relationshipAttributes", _NOTHING) for entity in entities]
+        )
+        self.keys: set[str] = set().union(*entities)
+
+
+class Batch:
+    """The entries that the server reads, before any rule."""
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self.entries = entries
+        self.by_entry = list(map(entities_of, entries))
+        self.entities = [entity for entities in self.by_entry for entity in entities]
+        places: dict[str, list[int]] = {}
+        for place, entity in enumerate(self.entities):
+            places.setdefault(entity.get("typeName", ""), []).append(place)
+        self.groups = {name: Group(rows, [self.entities[n] for n in rows]) for name, rows in places.items()}
+        self.cache: dict[str, Any] = {}
+
+
+class Table(NamedTuple):
+    """The entities of one type after the rules."""
+
+    type_name: str
+    group: Group
+    drafts: list[Draft]
+    columns: dict[str, Column]
+
+
+def tables_of(batch: Batch, drafts: list[Draft], touched: dict[str, set[str]]) -> list[Table]:
+    tables = []
+    for name, group in batch.groups.items():
+        own = [drafts[place] for place in group.places]
+        rows = [draft.attributes for draft in own]
+        rewritten = {field: Column(field, rows) for field in sorted(touched.get(name, ()))}
+        tables.append(Table(name, group, own, group.columns | rewritten))
+    return tables

@@ -1,0 +1,94 @@
+"""Text, numbers and JSON as the server's Java code treats them."""
+
+import json
+import re
+from collections.abc import Collection
+from decimal import Decimal, InvalidOperation
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pytest_flowmap.files.jsontext import ExactFloat, InvalidJson, check_depth, parse_json
+from pytest_flowmap.model.errors import Position
+
+_BLANKS = "".join(map(chr, range(0x21)))
+_JSON_BLANKS = " \t\r\n"
+_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,400}")
+
+
+def trim(text: str) -> str:
+    """Unlike `str.strip`, this leaves non-breaking and other Unicode spaces."""
+    return text.strip(_BLANKS)
+
+
+def as_text(value: Any) -> str:
+    """What `toString` gives for a JSON value."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_text, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}={as_text(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, ExactFloat):
+        return _big_decimal(value.text)
+    return json.dumps(value)
+
+
+def _big_decimal(spelling: str) -> str:
+    try:
+        number = Decimal(spelling)
+    except InvalidOperation:
+        return spelling
+    return str(number or number.copy_abs())
+
+
+def fold_case(text: str) -> str:
+    """Texts are equal ignoring case when these are. Each character maps to one, so `ß` is not `ss`."""
+    return text.lower() if text.isascii() else "".join(map(_fold_character, text))
+
+
+@cache
+def _fold_character(character: str) -> str:
+    upper = next((form for form in (character.upper(), character.title()) if len(form) == 1), character)
+    return upper.lower()[0]
+
+
+def whole_number(text: str, bits: int | None) -> int | None:
+    """The number, if the text is one that fits a signed integer of that width."""
+    if not _WHOLE_NUMBER.fullmatch(text):
+        return None
+    number = int(text)
+    return number if bits is None or -(1 << bits - 1) <= number < 1 << bits - 1 else None
+
+
+def hash_order(names: Collection[str]) -> list[str]:
+    """The order in which a HashMap gives back these keys."""
+    buckets = 16
+    while len(names) > buckets * 0.75:
+        buckets *= 2
+    return sorted(names, key=lambda name: _spread_hash(name) % buckets)
+
+
+def _spread_hash(name: str) -> int:
+    units, code = name.encode("utf-16-be", "surrogatepass"), 0
+    for high, low in zip(units[::2], units[1::2], strict=True):
+        code = (code * 31 + (high << 8 | low)) & 0xFFFFFFFF
+    return code ^ code >> 16
+
+
+def server_text(data: bytes, file: Path) -> str:
+    """The bytes as the server decodes them, unless that leaves a mark or zeros that its parser refuses."""
+    if (encoding := json.detect_encoding(data)) != "utf-8":
+        fault = "starts with a byte-order mark" if encoding == "utf-8-sig" else f"is {encoding[:6].upper()}"
+        raise InvalidJson(f"The file {fault}. Save it as UTF-8 without a byte-order mark.", Position(file, 1))
+    return data.decode(errors="replace")
+
+
+def read_value(text: str, file: Path) -> tuple[Any, int]:
+    """The first JSON value, and where it ends: the server never looks further."""
+    check_depth(text.encode(errors="replace"), file)
+    try:
+        end = json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip(_JSON_BLANKS)))[1]
+    except ValueError:
+        end = len(text)
+    return parse_json(text[:end], file, exact_floats=True), end

@@ -1,0 +1,181 @@
+"""Old names that remain where the rules do not reach."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pytest_flowmap.model.records import Severity
+from pytest_flowmap.platforms.atlas.columns import Column, Table
+from pytest_flowmap.platforms.atlas.context import Context
+from pytest_flowmap.platforms.atlas.drafts import Draft
+from pytest_flowmap.platforms.atlas.entries import qualified_name
+from pytest_flowmap.platforms.atlas.handlers import HANDLERS
+from pytest_flowmap.platforms.atlas.rebuilds import Move
+from pytest_flowmap.platforms.atlas.renames import OldText, Renames, clusters_in, role_of
+from pytest_flowmap.platforms.atlas.report import Rule
+from pytest_flowmap.platforms.atlas.secrets import masked_text
+from pytest_flowmap.platforms.atlas.transformers import Transformers
+
+_HIVE_NAME = re.compile(r"([^.@]*)(?:\.([^.@]*))?")
+_NOUNS = {"cluster": "cluster", "db": "database", "table": "table"}
+
+
+class Leftover(NamedTuple):
+    rule: Rule
+    message: str
+    is_error: bool
+    cause: str | None = None
+
+
+class Leftovers:
+    def __init__(self, renames: Renames, transformers: Transformers, context: Context) -> None:
+        self._renames = renames
+        self._transformers = transformers
+        self._context = context
+
+    def check(self, table: Table) -> None:
+        """One finding for each entity: the first error, or else the first warning."""
+        found: dict[str, tuple[Draft, Leftover]] = {}
+        for draft, leftover in (*self._in_names(table), *self._stale_names(table), *self._in_texts(table)):
+            first = found.get(draft.source["guid"])
+            if first is None or leftover.is_error > first[1].is_error:
+                found[draft.source["guid"]] = draft, leftover
+        for draft, (rule, message, is_error, cause) in found.values():
+            severity: Severity = "error" if is_error else "warning"
+            self._context.report.on_entity(draft.source, "leftover", message, rule, severity, cause)
+
+    def _in_names(self, table: Table) -> Iterator[tuple[Draft, Leftover]]:
+        """Qualified names within the scope of a handler's rename that kept the old part."""
+        is_hive = any(name.startswith("hive_") for name in self._context.target.lineage(table.type_name))
+        handler = self._transformers.handlers.get(table.type_name)
+        leftovers: dict[tuple[Rule, str, str], Leftover] = {}
+        for part, scopes in self._renames.scopes.items():
+            if table.type_name == "hive_db" and part == "table":
+                continue
+            for draft in table.drafts:
+                if draft.parts and part in draft.parts:
+                    continue
+                for scope in _scopes_kept(draft, part, is_hive):
+                    if move := scopes.get(scope):
+                        key = move.rule, part, move.before[part]
+                        if key not in leftovers:
+                            leftovers[key] = self._of_move(move, table.type_name, handler is not None)
+                        yield draft, leftovers[key]
+                        break
+
+    def _of_move(self, move: Move, type_name: str, is_handled: bool) -> Leftover:
+        old, new = move.before[move.part], move.after[move.part]
+        pair = (f"@{old}", f"@{new}") if move.part == "cluster" else (f"{old}.", f"{new}.")
+        if move.part == "table":
+            pair = (f".{old}@", f".{new}@")
+        if is_handled and (type_name == "hdfs_path") != (move.type_name == "hdfs_path"):
+            key = "hdfs_path.clusterName" if type_name == "hdfs_path" else "hive_db.clusterName"
+            reason = f"The rule's key does not reach `{type_name}`. Add a rule for `{key}`."
+        elif is_handled:
+            reason = (
+                f"The rule's conditions hold for the parent and not for its `{type_name}`. Test only "
+                "`hive_db.clusterName`, `hive_db.name` and `hive_table.name`, which every child has."
+            )
+        else:
+            reason = f"A handler's key switches all rules off for `{type_name}`. {self._mend(type_name, 'qualifiedName', *pair)}"
+        message = f"`qualifiedName` keeps the old {_NOUNS[move.part]} `{old}`. {reason}"
+        return Leftover(move.rule, message, True, f"{type_name} {move.part}")
+
+    def _mend(self, type_name: str, attribute: str, old: str, new: str) -> str:
+        separator = self._context.version.separator if self._context.version else "~"
+        if separator in old + new:
+            return f"Add a rule for `{type_name}.{attribute}`."
+        verb = separator.join(("replace", old, new))
+        return f'Add to `transforms`: `{{"{type_name}": {{"{attribute}": ["{verb}"]}}}}`.'
+
+    def _in_texts(self, table: Table) -> Iterator[tuple[Draft, Leftover]]:
+        for old in self._renames.texts:
+            for column in table.columns.values():
+                if (table.type_name, column.name) in old.reached or old.old not in column.text:
+                    continue
+                if (column.name == "qualifiedName" and old.label != "text") or not old.occurs_in(column.text):
+                    continue
+                yield from self._in_column(table, column, old)
+
+    def _in_column(self, table: Table, column: Column, old: OldText) -> Iterator[tuple[Draft, Leftover]]:
+        exported = table.group.columns.get(column.name)
+        had_it = {row for row, text in exported.texts() if old.old in text} if exported else set()
+        mend = self._mend(table.type_name, column.name, old.old, old.new)
+        if str not in column.kinds:
+            mend = "No rule reaches inside a value: change it at the source, or `allow` it."
+        elif old.label == "database":
+            mend = (
+                "Atlas does not rename it there. If the data or the text has changed too, add a rule for it."
+            )
+        message = masked_text(f"`{column.name}` keeps the old {old.label} `{old.old}`. {mend}")
+        is_error = role_of(column.name) in old.decisive_in
+        cause = f"{table.type_name}.{column.name} {old.label}"
+        # Only a whole value names the cluster. `cl1.example` is another.
+        leftovers = [Leftover(old.rule, message, is_error, cause), Leftover(old.rule, message, False, cause)]
+        for row, text in column.texts():
+            if row in had_it and old.occurs_in(text):
+                yield table.drafts[row], leftovers[old.label == "cluster" and text != old.old]
+
+    def _stale_names(self, table: Table) -> Iterator[tuple[Draft, Leftover]]:
+        """A plain key changes one attribute, and leaves the others that a handler would have rebuilt."""
+        handler = HANDLERS.get(table.type_name)
+        for key in handler.keys if handler else ():
+            owner, _, field = key.partition(".")
+            exported = table.group.columns.get(field)
+            if (
+                owner != table.type_name
+                or field == "location"
+                or exported in (None, table.columns.get(field))
+            ):
+                continue
+            assert exported is not None
+            for draft, old in zip(table.drafts, exported.values, strict=True):
+                if leftover := _stale(draft, key, field, old):
+                    yield draft, leftover
+
+
+def _stale(draft: Draft, key: str, field: str, old: object) -> Leftover | None:
+    new = draft.attributes.get(field)
+    if not isinstance(old, str) or not isinstance(new, str) or old == new or not old:
+        return None
+    rule = draft.last_writer(field)
+    assert rule is not None
+    if field == "path" and draft.parts and draft.attributes.get("name") == old:
+        message = (
+            "`name` keeps the old path: Atlas does not rebuild it. Give `hdfs_path.name` the same action."
+        )
+        return Leftover(rule, message, False)
+    name = qualified_name(draft.entity)
+    if name and name == qualified_name(draft.source) and not draft.parts and _has_word(name, old):
+        message = f"`{field}` changes, and `qualifiedName` keeps its old value. Only the exact key `{key}` in `transformers` rebuilds both."
+        return Leftover(rule, message, old.lower() != new.lower())
+    return None
+
+
+def _has_word(text: str, word: str) -> bool:
+    """`whole_word` compiles a pattern, which is too dear for each entity."""
+    before, found, after = text.partition(word)
+    return bool(found) and not re.search(r"[\w-]", before[-1:] + after[:1])
+
+
+def _scopes_kept(draft: Draft, part: str, is_hive: bool) -> Iterator[tuple[str | None, str | None, str]]:
+    """The scopes that hold the entity as exported, if its name still has that part."""
+    old, new = qualified_name(draft.source), qualified_name(draft.entity)
+    if old is None or new is None:
+        return
+    db, table = _hive_name(old)
+    for cluster, is_process in clusters_in(old):
+        if part == "cluster":
+            is_kept = old == new or any(cluster == now for now, _ in clusters_in(new))
+        else:
+            is_kept = _hive_name(new)[part == "table"] == (table if part == "table" else db)
+        if is_kept:
+            yield None, None, cluster
+        if is_kept and (is_hive or is_process):
+            yield from ((db, None, cluster), (db, table, cluster))
+
+
+def _hive_name(name: str) -> tuple[str, str | None]:
+    match = _HIVE_NAME.match(name)
+    assert match is not None
+    return match[1], match[2]

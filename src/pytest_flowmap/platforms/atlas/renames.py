@@ -1,0 +1,140 @@
+"""The old text that a run's rules were written to replace."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from pytest_flowmap.model.text import whole_word
+from pytest_flowmap.platforms.atlas.clauses import Clause, Transformer, split_prefixes
+from pytest_flowmap.platforms.atlas.drafts import Write
+from pytest_flowmap.platforms.atlas.handlers import SPECIAL_KEYS
+from pytest_flowmap.platforms.atlas.locations import is_location
+from pytest_flowmap.platforms.atlas.rebuilds import Move
+from pytest_flowmap.platforms.atlas.report import Rule
+from pytest_flowmap.platforms.atlas.transformers import Transformers
+from pytest_flowmap.platforms.atlas.transforms import Transforms
+
+_CLUSTER = re.compile(r"@([^@:/\s,>]*?)(?:_storage)?(?:(:)|(?=->)|[\s,]|$)")
+
+Role = Literal["identity", "location", "cluster"]
+Scope = tuple[str | None, str | None, str]
+"""A database, a table and a cluster. None stands for all."""
+
+
+class OldText(NamedTuple):
+    rule: Rule
+    old: str
+    new: str
+    pattern: re.Pattern[str]
+    label: str
+    decisive_in: frozenset[Role]
+    """The attributes in which it is an error. Elsewhere it is a warning."""
+    reached: frozenset[tuple[str, str]] = frozenset()
+    """Each type and attribute that the rule itself judges. What it leaves there, it means to leave."""
+
+    def occurs_in(self, text: str) -> bool:
+        return self.pattern.search(text.replace(self.new, "\0") if self.old in self.new else text) is not None
+
+
+def clusters_in(qualified_name: str) -> list[tuple[str, str]]:
+    """Each with the colon that follows it in the name of a process, if one does."""
+    return _CLUSTER.findall(qualified_name)
+
+
+def role_of(attribute: str) -> Role | None:
+    if attribute in ("qualifiedName", "clusterName"):
+        return "identity" if attribute == "qualifiedName" else "cluster"
+    return "location" if is_location(attribute) else None
+
+
+class Renames:
+    def __init__(self, transforms: Transforms, transformers: Transformers) -> None:
+        self.scopes: dict[str, dict[Scope, Move]] = {}
+        """For `cluster`, `db` and `table`: everything within a scope should have lost the old part."""
+        self.texts = [*_of_verbs(transforms), *_of_actions(transformers)]
+        conditions = {transformer.rule: _tested_parts(transformer) for transformer in transformers.parsed}
+        for move in transformers.moves:
+            if scope := _scope(move, conditions[move.rule]):
+                self.scopes.setdefault(move.part, {}).setdefault(scope, move)
+        for part in ("cluster", "db"):
+            whole = {
+                move.before[part]: move
+                for scope, move in self.scopes.get(part, {}).items()
+                if _is_whole(part, scope)
+            }
+            self.texts += [_of_move(move) for old, move in whole.items() if old]
+
+    def is_old(self, text: str) -> bool:
+        return any(old.occurs_in(text) for old in self.texts)
+
+
+def _is_whole(part: str, scope: Scope) -> bool:
+    return scope[part == "db"] is None
+
+
+def _tested_parts(transformer: Transformer) -> set[str | None]:
+    """What the conditions look at. None stands for anything but a handler's working value."""
+    return {SPECIAL_KEYS.get(clause.key) for clause in transformer.conditions if clause.name != "ALL"}
+
+
+def _scope(move: Move, tested: set[str | None]) -> Scope | None:
+    before = move.before
+    if move.part == "cluster" and tested <= {"cluster"}:
+        return None, None, before["cluster"]
+    if move.part not in ("cluster", "db", "table") or move.type_name == "hdfs_path":
+        return None
+    if move.type_name == "hive_db" or (move.part != "table" and tested <= {"cluster", "db"}):
+        return before["db"], None, before["cluster"]
+    return before["db"], before.get("kept") or before["table"], before["cluster"]
+
+
+def _of_move(move: Move) -> OldText:
+    """Qualified names are checked by scope. This is for the other attributes."""
+    old, new = move.before[move.part], move.after[move.part] or ""
+    if move.part == "cluster":
+        return OldText(move.rule, old, new, whole_word(old), "cluster", frozenset({"cluster"}))
+    name = re.escape(old)
+    pattern = re.compile(rf"{name}(?<![\w.-]{name})`?\.|/{name}(?![\w.-])")
+    return OldText(move.rule, old, new, pattern, "database", frozenset())
+
+
+def _of_text(rule: Rule, attribute: str, old: str, new: str, writes: list[Write]) -> Iterator[OldText]:
+    role = role_of(attribute)
+    if role is None or old == new or not re.search(r"\w\w", old) or not any(w.changes for w in writes):
+        return
+    reached = frozenset((write.type_name, field) for write in writes for field in write.attributes)
+    pattern = whole_word(old)
+    if role == "identity":
+        # A storage descriptor's name ends in `@cluster_storage`.
+        pattern = re.compile(
+            f"{pattern.pattern}|{re.escape(old)}(?<=@{re.escape(old.rpartition('@')[2])})_storage"
+        )
+    yield OldText(rule, old, new, pattern, "text", frozenset({role}), reached)
+    if role == "identity" and re.fullmatch(r"@[\w.-]+", old):
+        yield OldText(rule, old[1:], new.lstrip("@"), whole_word(old[1:]), "cluster", frozenset(), reached)
+
+
+def _of_verbs(transforms: Transforms) -> Iterator[OldText]:
+    writes: dict[Rule, list[Write]] = {}
+    for write in transforms.writes:
+        writes.setdefault(write.rule, []).append(write)
+    for verb in transforms.verbs:
+        if verb.name == "replace" and verb.rule in writes:
+            old, new = (*verb.operands, "")[:2]
+            yield from _of_text(verb.rule, verb.key, old, new, writes[verb.rule])
+
+
+def _of_actions(transformers: Transformers) -> Iterator[OldText]:
+    for rule, conditions, actions in transformers.parsed:
+        for action in actions:
+            if SPECIAL_KEYS.get(action.key) != "cluster" and (pair := _replacement(action, conditions)):
+                yield from _of_text(rule, action.attribute, *pair, transformers.writes[rule, action])
+
+
+def _replacement(action: Clause, conditions: list[Clause]) -> tuple[str, str] | None:
+    if action.name == "REPLACE_PREFIX":
+        return split_prefixes(action.operand or "")
+    tests = [one for one in conditions if one.name == "EQUALS" and one.attribute == action.attribute]
+    if action.name == "SET" and action.operand and len(conditions) == len(tests) == 1:
+        return tests[0].operand or "", action.operand
+    return None

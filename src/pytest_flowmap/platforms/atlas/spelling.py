@@ -1,0 +1,98 @@
+"""Conditions and actions that the server would read as something else than they say."""
+
+import re
+from difflib import get_close_matches
+
+from pytest_flowmap.platforms.atlas.clauses import ACTIONS, ANY_TYPE, CONDITIONS, Clause, split_prefixes
+from pytest_flowmap.platforms.atlas.handlers import SPECIAL_KEYS
+
+_WITHOUT_OPERAND = ("HAS_VALUE", "ALL", "TOPLEVEL", "CLEAR", "TO_LOWER", "TO_UPPER")
+_OTHER_NAMES = {
+    "ENTITY_ALL": "ALL",
+    "ENTITY_TOP_LEVEL": "TOPLEVEL",
+    "LOWERCASE": "TO_LOWER",
+    "UPPERCASE": "TO_UPPER",
+    "REPLACE": "REPLACE_PREFIX",
+}
+_FOREIGN = frozenset(
+    (
+        *("CONTAINS", "ENDS_WITH", "ENDSWITH", "NOT_EQUALS", "NOT", "MATCHES", "REGEX", "LIKE", "IN"),
+        *("APPEND", "PREPEND", "REMOVE", "DELETE", "RENAME", "TRIM", "REMOVE_CLASSIFICATION"),
+    )
+)
+_LEADING_WORD = re.compile(r"([A-Za-z][A-Za-z_ -]*?)\s*(:(?!//)|$)|([A-Z_]+)[ =(]")
+_PREFIX_FORM = "Write `REPLACE_PREFIX: = :OLD=NEW`, with no blanks around OLD and NEW."
+
+
+def misread_condition(clause: Clause) -> str | None:
+    if clause.operand is None:
+        return f"`{clause.key}` is compared with null, which never matches. Atlas has no test for a missing value."
+    if clause.is_bare and (advice := _keyword_advice(clause, CONDITIONS)):
+        return f"Atlas does not take `{clause.shown}` for a condition, and tests for that very text. {advice}"
+    if clause.reads_key and clause.key == ANY_TYPE:
+        return (
+            "Atlas tests an attribute called `__entity`, which no entity has. For every entity, write "
+            '`"__entity": "ALL:"`.'
+        )
+    if clause.name == "OBJECTID" and clause.operand not in ("", "ALL"):
+        return "`OBJECTID` ignores its operand, and means `TOPLEVEL:`. Test `qualifiedName` with `EQUALS:`."
+    return _ignored_operand(clause, "EQUALS")
+
+
+def misread_action(clause: Clause) -> str | None:
+    if clause.is_bare and (advice := _keyword_advice(clause, ACTIONS)):
+        return f"Atlas does not take `{clause.shown}` for an action, and stores that very text. {advice}"
+    if clause.reads_key and clause.key == ANY_TYPE:
+        return (
+            "Atlas writes an attribute called `__entity`, and then discards it. Write `__entity.ATTRIBUTE`."
+        )
+    tidy = f"{clause.type_name}.{clause.attribute}"
+    if clause.reads_key and tidy in SPECIAL_KEYS and clause.key != tidy:
+        return f"With blanks around the dot, the key does not rebuild `qualifiedName`. Write `{tidy}`."
+    if clause.name == "REPLACE_PREFIX":
+        return _misread_prefix(clause.operand or "")
+    return _ignored_operand(clause, "SET")
+
+
+def _ignored_operand(clause: Clause, literal: str) -> str | None:
+    if clause.name in _WITHOUT_OPERAND and clause.operand:
+        return (
+            f"`{clause.name}` ignores the `{clause.shown}` after it. Write `{clause.name}:` alone, or put "
+            f"`{literal}:` in front if it is all text."
+        )
+    return None
+
+
+def _keyword_advice(clause: Clause, names: tuple[str, ...]) -> str | None:
+    """The mend, if a bare value starts with what looks like a keyword."""
+    match = _LEADING_WORD.match(clause.operand or "")
+    if match is None:
+        return None
+    typed = match[1] or match[3]
+    word, has_colon = re.sub("[ -]", "_", typed.upper()), bool(match[2])
+    is_marked = has_colon or typed.isupper()
+    cutoff = 0.85 if is_marked or "_" in typed or len(word) > 7 else 1
+    meant = get_close_matches(_OTHER_NAMES.get(word, word) if is_marked else word, names, 1, cutoff)
+    literal = f"For the text itself, put `{names[0]}:` in front."
+    if meant and word not in _FOREIGN:
+        return f"Write `{meant[0]}:`, with the colon. {literal}"
+    is_keyword = word in _FOREIGN or word in (*CONDITIONS, *ACTIONS)
+    if (has_colon and (is_keyword or (typed.isupper() and len(typed) > 2))) or (
+        is_keyword and typed.isupper()
+    ):
+        return f"It knows only {', '.join(names)}. {literal}"
+    return None
+
+
+def _misread_prefix(operand: str) -> str | None:
+    separator, colon, rest = operand.partition(":")
+    old, new = split_prefixes(operand)
+    if not old:
+        return f"`REPLACE_PREFIX` finds no prefix in its operand, and does nothing. {_PREFIX_FORM}"
+    if not colon and "=" in operand:
+        return f"With no separator declared, `REPLACE_PREFIX` takes `OLD=NEW` for one prefix. {_PREFIX_FORM}"
+    if colon and rest.startswith("//") and re.search("[A-Za-z]", separator):
+        return f"`REPLACE_PREFIX` takes the text before the first colon, a scheme, for its separator. {_PREFIX_FORM}"
+    if old.startswith(" ") or (new.startswith(" ") and (old.endswith(" ") or "/" in old)):
+        return f"`REPLACE_PREFIX` counts the blanks around its two prefixes as part of them. {_PREFIX_FORM}"
+    return None

@@ -1,0 +1,175 @@
+"""The legacy `transforms`: verbs by type and attribute, spread to subtypes as the server spreads them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pytest_flowmap.files.node import kind_of
+from pytest_flowmap.model.text import listed
+from pytest_flowmap.platforms.atlas.context import Context
+from pytest_flowmap.platforms.atlas.coverage import Coverage
+from pytest_flowmap.platforms.atlas.drafts import Draft, Write, perform
+from pytest_flowmap.platforms.atlas.java import hash_order
+from pytest_flowmap.platforms.atlas.report import Abort, Rule
+from pytest_flowmap.platforms.atlas.request import Option, read_document
+from pytest_flowmap.platforms.atlas.typedefs import Registry
+from pytest_flowmap.platforms.atlas.verbs import WHOLE_ENTITY, Verb, parse_verb, summary
+from pytest_flowmap.platforms.atlas.verbwrites import SharedList, VerbWrites
+
+# Spreading can double a list once for each subtype, and the stock model has over a hundred.
+_MOST_VERBS = 100_000
+_LIST_EACH = "List the verbs under types that have no subtypes in common."
+
+Entry = dict[str, list[Verb]]
+
+
+class Transforms:
+    def __init__(self, context: Context) -> None:
+        self.rules: list[Rule] = []
+        self.verbs: list[Verb] = []
+        self.writes: list[Write] = []
+        self._context = context
+        self._entries: dict[str, Entry] = {}
+        self._verb_writes = VerbWrites(context)
+
+    def parse(self, option: Option | None) -> None:
+        for type_name, by_key in read_document(option, dict, self._context.report).items():
+            assert option is not None
+            for key, texts in _shaped(by_key, dict, option, (type_name,)).items():
+                for index, text in enumerate(_shaped(texts, list, option, (type_name, key))):
+                    self._add(option, type_name, key, index, text)
+        for verb in self.verbs:
+            self._prepare(verb)
+        self._spread()
+
+    def _add(self, option: Option, type_name: str, key: str, index: int, text: Any) -> None:
+        rule = option.rule(f"transforms.{type_name}.{key}[{index}]", "", (type_name, key, index))
+        self.rules.append(rule)
+        if not isinstance(text, str):
+            raise Abort.by_rule(rule, f"This verb is {kind_of(text)}, which crashes Atlas. Write it as text.")
+        rule.summary = summary(type_name, key, text)
+        if verb := parse_verb(text, rule, type_name, key, self._context.version, self._context.report):
+            self.verbs.append(verb)
+            self._entries.setdefault(type_name, {}).setdefault(key, []).append(verb)
+
+    def _prepare(self, verb: Verb) -> None:
+        context = self._context
+        if not context.is_entity_type(verb.type_name) and verb.type_name not in context.batch.groups:
+            hint = " (for all types, name their common supertype)" if verb.type_name == WHOLE_ENTITY else ""
+            context.report_unknown_type(verb.rule, verb.type_name, f"the verb reaches nothing{hint}")
+        if verb.name != "addClassification":
+            return
+        if context.contents.request is None:
+            message = (
+                "`addClassification` crashes Atlas when the export holds no export request, as in the direct "
+                "layout. Use `ADD_CLASSIFICATION:` in `transformers`."
+            )
+            raise Abort.by_rule(verb.rule, message)
+        if reason := context.types.create_classification(verb.operands[0], verb.rule):
+            raise Abort.by_rule(verb.rule, f"Atlas cannot create the classification, and stops. {reason}")
+
+    def _spread(self) -> None:
+        """A subtype without an entry shares the very same one, so later appends reach other types too."""
+        for parent in filter(self._context.is_entity_type, hash_order(self._entries)):
+            inherited = self._entries[parent]
+            for subtype in self._context.target.subtypes(parent):
+                if subtype not in self._entries:
+                    self._entries[subtype] = inherited
+                    continue
+                for key in inherited.keys() & self._entries[subtype].keys():
+                    self._entries[subtype][key] += inherited[key]
+                    if len(inherited[key]) > _MOST_VERBS:
+                        message = (
+                            f"`{parent}` has subtypes in common with another listed type, and Atlas doubles the "
+                            f"verbs under `{key}` for each, until time or memory runs out. {_LIST_EACH}"
+                        )
+                        raise Abort.by_rule(inherited[key][0].rule, message)
+
+    def runner(self, type_name: str) -> Callable[[Draft], None] | None:
+        """What to do with each entity of the type, if anything."""
+        entry, lineage = self._entries.get(type_name, {}), self._context.target.lineage(type_name)
+        lists = []
+        for key in sorted(entry, key=lambda key: key != WHOLE_ENTITY):
+            own = {verb: self._verb_writes.of(verb, type_name) for verb in dict.fromkeys(entry[key])}
+            self.writes += [write for writes in own.values() for write in writes]
+            seen: set[Verb] = set()
+            steps = []
+            for verb in entry[key]:
+                steps += [(write, verb in seen or verb.type_name not in lineage) for write in own[verb]]
+                seen.add(verb)
+            lists.append(steps)
+        return partial(self._run, lists) if any(lists) else None
+
+    def _run(self, lists: list[list[tuple[Write, bool]]], draft: Draft) -> None:
+        """A step's flag is set when only the spreading put it there: a repeat, or another type's verb."""
+        attributes, log = draft.attributes, draft.log
+        for steps in lists:
+            for write, is_stray in steps:
+                before = len(log)
+                if perform(write, draft, attributes) and not is_stray:
+                    write.rule.hits += 1
+                elif len(log) > before:
+                    message = (
+                        "Atlas shares one list of verbs between types with subtypes in common, so this verb runs "
+                        f"again, or out of turn, on `{write.type_name}` and changes it. {_LIST_EACH}"
+                    )
+                    self._context.report.on_rule(write.rule, "side-effect", message)
+
+    @property
+    def shares_lists(self) -> bool:
+        return bool(self._verb_writes.shared)
+
+    def check(self, coverage: Coverage, types: Registry) -> None:
+        """After the run. `types` are the server's with the package's applied."""
+        coverage.check_stored(self.writes)
+        for verb in self.verbs:
+            attribute = None if verb.key == WHOLE_ENTITY else verb.key
+            reached = [name for name in self._context.batch.groups if verb.type_name in types.lineage(name)]
+            self._context.check_reach(verb.rule, verb.type_name, attribute, types)
+            self._check_inherited(verb, reached)
+            if verb.is_top_level and not verb.rule.hits:
+                self._context.explain_top_level(verb.rule)
+            if not verb.rule.hits and not verb.clears and verb.rule not in self._context.report.faulted:
+                self._report_unused(verb, reached, coverage)
+
+    def _check_inherited(self, verb: Verb, reached: list[str]) -> None:
+        groups, target = self._context.batch.groups, self._context.target
+        missed = [
+            name
+            for name in reached
+            if verb.type_name in target.lineage(name)
+            and verb not in self._entries.get(name, {}).get(verb.key, ())
+            and (verb.key == WHOLE_ENTITY or verb.key in groups[name].columns)
+        ]
+        if missed and not verb.is_misplaced:
+            self._context.report.ignored(
+                verb.rule,
+                f"The verb does not reach {listed(missed)}: a subtype that has an entry, its own or another "
+                f"supertype's, inherits only the keys of that entry. Repeat `{verb.key}` there.",
+            )
+
+    def _report_unused(self, verb: Verb, reached: list[str], coverage: Coverage) -> None:
+        report = self._context.report
+        if verb.key != WHOLE_ENTITY and (message := coverage.unknown_attribute(verb.key, reached)):
+            report.ignored(verb.rule, message)
+            return
+        hint = (
+            coverage.samples(verb.key, reached, verb.rest)
+            if reached
+            else f" The package has no `{verb.type_name}`."
+        )
+        report.on_rule(verb.rule, "unused-rule", f"The verb acts on no entity.{hint} Correct or remove it.")
+
+
+def settle_lists(drafts: list[Draft]) -> None:
+    """Gives each entity its own copy of a shared list, as it is when the entry is stored."""
+    for draft in drafts:
+        draft.attributes.update({k: list(v) for k, v in draft.attributes.items() if type(v) is SharedList})
+
+
+def _shaped(value: Any, kind: type, option: Option, steps: tuple[str, ...]) -> Any:
+    if isinstance(value, kind | None):
+        return value or kind()
+    rule = option.rule(".".join((option.name, *steps)), "", steps)
+    form = '`{"TYPE": {"ATTRIBUTE": ["VERB"]}}`'
+    raise Abort.by_rule(rule, f"`{steps[-1]}` holds {kind_of(value)}, which crashes Atlas. Write {form}.")

@@ -1,0 +1,150 @@
+"""What an import does to the server's types."""
+
+import re
+
+from msgspec.structs import replace
+
+from pytest_flowmap.model.records import error
+from pytest_flowmap.model.text import listed
+from pytest_flowmap.platforms.atlas.java import fold_case
+from pytest_flowmap.platforms.atlas.report import Abort, Report, Rule
+from pytest_flowmap.platforms.atlas.target import Version
+from pytest_flowmap.platforms.atlas.typedefs import (
+    BUILT_IN,
+    Attribute,
+    Registry,
+    Type,
+    TypeDef,
+    TypesDef,
+    named_in,
+)
+
+_LEGAL_NAME = re.compile(r"[A-Za-z\x80-\U0010ffff][A-Za-z0-9_ .\x80-\U0010ffff]*")
+_RESERVED = ("name", "description", "version", "options", "servicetype")
+
+
+class TypeChanges:
+    def __init__(self, before: Registry, version: Version | None, report: Report) -> None:
+        self.before = before
+        self.refused: dict[str, str] = {}
+        """Classifications that a rule names and the server will not create, each with the reason."""
+        self._changed: dict[str, Type] = {}
+        self._created_by: dict[str, Rule] = {}
+        self._version = version
+        self._report = report
+
+    def summary(self) -> dict[str, list[str]]:
+        return {
+            "created": sorted(name for name in self._changed if name not in self.before.types),
+            "updated": sorted(name for name in self._changed if name in self.before.types),
+        }
+
+    def after(self) -> Registry:
+        if not self._changed:
+            return self.before
+        types = [*self.before.types.values(), *self._changed.values()]
+        return Registry(types, is_complete=self.before.is_complete)
+
+    def create_classification(self, name: str, rule: Rule) -> str | None:
+        """Creates it, empty, if the server lacks it. Gives the reason if it cannot be created."""
+        category = self.before.category(name)
+        if category == "classification":
+            return None
+        if category or name in BUILT_IN or name in _RESERVED:
+            self.refused[name] = f"The name `{name}` is taken by another type, or reserved. Choose another."
+        elif not _LEGAL_NAME.fullmatch(name):
+            self.refused[name] = (
+                f"`{name}` is not a legal name: start with a letter, and use only letters, digits, `_`, `.` "
+                "and blanks."
+            )
+        else:
+            self._changed[name] = Type("classification", TypeDef(name))
+            self._created_by.setdefault(name, rule)
+        return self.refused.get(name)
+
+    def apply(self, package: TypesDef) -> None:
+        """Creates the types that the server lacks, and adds to those that it has."""
+        if not self.before.is_complete:
+            return
+        changed = dict(self._changed)
+        for incoming in package.types():
+            name = incoming.definition.name
+            existing = changed.get(name) or self.before.types.get(name)
+            if existing is None:
+                changed[name] = incoming
+            elif existing.category != incoming.category:
+                raise Abort(
+                    f"type:{name}", f"The target holds another kind of type named `{name}`. Rename one."
+                )
+            elif (merged := self._merged(existing.definition, incoming.definition)) != existing.definition:
+                changed[name] = Type(existing.category, merged)
+        for entry in changed.values():
+            self._check_names(entry.definition, changed)
+        self._changed = changed
+
+    def _merged(self, existing: TypeDef, incoming: TypeDef) -> TypeDef:
+        if incoming.super_types and (rule := self._created_by.get(existing.name)):
+            message = (
+                f"The rule creates `{existing.name}`, empty, before the package's types are applied, so it loses "
+                f"its supertypes {listed(incoming.super_types)}. Create the classification on the target first."
+            )
+            self._report.on_rule(rule, "dropped", message)
+        values = {fold_case(element.value) for element in existing.element_defs or ()}
+        if added := [one for one in incoming.element_defs or () if fold_case(one.value) not in values]:
+            existing = replace(existing, element_defs=[*(existing.element_defs or ()), *added])
+        attributes = {fold_case(attribute.name): attribute for attribute in existing.attribute_defs or ()}
+        updates = {
+            fold_case(attribute.name): attribute
+            for attribute in incoming.attribute_defs or ()
+            if self._is_taken(existing.name, attribute, attributes.get(fold_case(attribute.name)))
+        }
+        return (
+            replace(existing, attribute_defs=list((attributes | updates).values())) if updates else existing
+        )
+
+    def _is_taken(self, owner: str, incoming: Attribute, existing: Attribute | None) -> bool:
+        if existing is not None:
+            if existing.type_name != incoming.type_name:
+                self._check_type_change(owner, incoming, existing)
+            return existing.type_name != incoming.type_name
+        ends = self.before.ends.get(owner, ())
+        if any(end.is_legacy_attribute and end.name == incoming.name for end, _ in ends):
+            return False
+        if not incoming.is_optional:
+            raise Abort(
+                f"type:{owner}",
+                f"The package adds the mandatory attribute `{incoming.name}` to `{owner}`, which exists by then "
+                "(CANNOT_ADD_MANDATORY_ATTRIBUTE). Bring the target's type in line before the import.",
+                rule=self._created_by.get(owner),
+            )
+        return True
+
+    def _check_type_change(self, owner: str, incoming: Attribute, existing: Attribute) -> None:
+        change = (
+            f"`{owner}.{incoming.name}` is `{incoming.type_name}` in the package and `{existing.type_name}` "
+            "on the target"
+        )
+        if self._version is None:
+            message = f"{change}, which only Atlas 3.0 accepts. Set `target.version`."
+            self._report.findings.append(error("incomplete-target", f"type:{owner}", message))
+        elif not self._version.replaces_attribute_types:
+            raise Abort(
+                f"type:{owner}",
+                f"{change} (INVALID_IMPORT_ATTRIBUTE_TYPE_CHANGED). Bring the types in line, or set the option "
+                "`updateTypeDefinition` to `false`.",
+            )
+
+    def _check_names(self, definition: TypeDef, changed: dict[str, Type]) -> None:
+        existing = self.before.types.get(definition.name)
+        old = existing.definition.attribute_defs or () if existing else ()
+        attributes = [attribute for attribute in definition.attribute_defs or () if attribute not in old]
+        needed = [name for attribute in attributes for name in named_in(attribute.type_name)]
+        if not existing:
+            needed += [*(definition.super_types or ()), *(end.type for end in definition.ends)]
+        for name in needed:
+            if name not in BUILT_IN and name not in changed and name not in self.before.types:
+                raise Abort(
+                    f"type:{definition.name}",
+                    f"`{definition.name}` needs the type `{name}`, which neither the package nor the target has "
+                    "(TYPE_NAME_NOT_FOUND). Create it on the target first.",
+                )

@@ -1,0 +1,46 @@
+import json
+import zipfile
+from pathlib import Path
+
+from pytest_flowmap import run
+
+HERE = Path(__file__).parent
+TARGET = {"types": str(HERE / "typedefs.json"), "version": "3.0"}
+ORDER, TYPES, INFO = "atlas-export-order.json", "atlas-typesdef.json", "atlas-export-info.json"
+
+
+def entity(type_name, qualified_name, guid=None, **attributes):
+    return {
+        "typeName": type_name,
+        "guid": guid or qualified_name,
+        "attributes": {"qualifiedName": qualified_name, **attributes},
+    }
+
+
+def members(entries, types=None, request=None, layout="classic"):
+    """An export's members by name. An entity stands for an entry that holds only it."""
+    entries = [entry if "entity" in entry else {"entity": entry} for entry in entries]
+    if layout == "direct":
+        return {TYPES: types or {}, "entities.json": [*entries, {}]}
+    return {
+        **{f"{entry['entity']['guid']}.json": entry for entry in entries},
+        ORDER: [entry["entity"]["guid"] for entry in entries],
+        TYPES: types or {},
+        INFO: {"request": request or {"itemsToExport": []}},
+    }
+
+
+def write_zip(folder, contents):
+    path = folder / "export.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in contents.items():
+            archive.writestr(name, content if isinstance(content, bytes) else json.dumps(content))
+    return path
+
+
+def imported(folder, entries, target=TARGET, types=None, export=None, forbid=None, **rules):
+    return run(write_zip(folder, members(entries, types, export)), rules=rules, target=target, forbid=forbid)
+
+
+def found(result):
+    return sorted((finding.severity, finding.code, finding.subject) for finding in result.findings)
