@@ -1,5 +1,31 @@
+"""Informatica Cloud Data Integration: parameter files and partition overrides."""
+
+from typing import TYPE_CHECKING
+
 from pytest_flowmap.files.archive import Archive
+
+if TYPE_CHECKING:
+    from pytest_flowmap.platforms.informatica.platform import Informatica
+
+METADATA = "exportMetadata.v2.json"
+_TELLTALES = (".mtt.zip", ".dtemplate.zip")
+
+
+def find_root(archive: Archive) -> str | None:
+    return archive.find_root(
+        lambda entries: (
+            METADATA in entries
+            or entries.get("Explore", False)
+            or any(name.lower().endswith(_TELLTALES) for name in entries)
+        )
+    )
 
 
 def detect(archive: Archive) -> bool:
-    return False
+    return find_root(archive) is not None
+
+
+def load() -> "Informatica":
+    from pytest_flowmap.platforms.informatica.platform import Informatica
+
+    return Informatica()

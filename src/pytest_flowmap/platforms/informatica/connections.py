@@ -1,0 +1,84 @@
+"""Checks the connections that a parameter file names, and those that it leaves alone."""
+
+from pytest_flowmap.model.records import Finding
+from pytest_flowmap.model.text import listed
+from pytest_flowmap.platforms.informatica.connectors import Connector, most_exact
+from pytest_flowmap.platforms.informatica.package import Package
+from pytest_flowmap.platforms.informatica.parameterfile import Line
+from pytest_flowmap.platforms.informatica.report import At, Report, Source
+from pytest_flowmap.platforms.informatica.runs import Effective, Run
+
+
+class Connections:
+    def __init__(self, package: Package, target: dict[str, Connector] | None, report: Report) -> None:
+        self._package, self._target, self._report = package, target, report
+        self._found: dict[str, Connector] = {}
+        self._left: dict[tuple[str, str, str], tuple[Source, dict[str, None]]] = {}
+
+    def complete(self, run: Run) -> Run:
+        """The target can name a connector that the package leaves open."""
+        for endpoint in run.endpoints:
+            if self._target and (held := self._target.get(endpoint.connection or "")):
+                endpoint.connector = most_exact(endpoint.connector, held)
+        return run
+
+    def replace(self, endpoint: Effective, line: Line) -> None:
+        if line.rule not in self._found:
+            self._found[line.rule] = self._look_up(line)
+        old, new = endpoint.connector, self._found[line.rule]
+        if new.differs_from(old):
+            message = (
+                f"`{line.shown}` is of type `{new.label}`, and `{line.name}` needs `{old.label}`. "
+                "Name a connection of the same type."
+            )
+            self._report.error("wrong-connection", line, message, endpoint.subject, cause="type")
+        else:
+            endpoint.connector = most_exact(old, new)
+        endpoint.connection, endpoint.connection_line = line.shown, line
+        endpoint.moved = line.value != endpoint.saved.connection
+
+    def _look_up(self, line: Line) -> Connector:
+        if self._target is not None:
+            if line.value not in self._target:
+                advice = self._report.suggest(line.shown, self._target) or " Correct the name, or create it."
+                message = f"The target has no connection `{line.shown}`.{advice}"
+                self._report.error("missing-connection", line, message, cause="not in the target")
+            held = self._target.get(line.value, Connector())
+            if line.value in self._target and not held.family:
+                self._report.skip("types that target.connections leaves out")
+            return held
+        faults: list[Finding] = []
+        known = self._package.connector_named(line.value, faults)
+        self._report.extend(faults)
+        if known is None:
+            message = (
+                f"The package has no connection `{line.shown}`, so its name and type are not checked. "
+                "List it in `target.connections`."
+            )
+            self._report.warn("missing-connection", line, message, cause="not in the package")
+        return known or Connector()
+
+    def note_untouched(self, run: Run, at: At, *, has_file: bool) -> None:
+        for endpoint in left_alone(run):
+            name = endpoint.saved.parameter("connection") or ""
+            if endpoint.connection_line:
+                mend = f"`{name}` repeats the saved value: name this environment's connection"
+            elif has_file:
+                mend = f"Set `{name}` in the parameter file"
+            else:
+                mend = f"No parameter file is named in the task or a taskflow: name one that sets `{name}`"
+            key = endpoint.saved.connection or name, name, mend
+            self._left.setdefault(key, (endpoint.connection_line or at, {}))[1][run.task.label] = None
+
+    def report_untouched(self) -> None:
+        for (connection, _, mend), (at, tasks) in self._left.items():
+            message = (
+                f"{listed(list(tasks), 3)} would still use `{connection}`. {mend}, "
+                "or `allow` this if the environments share it."
+            )
+            self._report.error("untouched", at, message, f"connection:{connection}", cause="untouched")
+
+
+def left_alone(run: Run) -> list[Effective]:
+    """The endpoints whose connection a parameter file could move, and did not."""
+    return [e for e in run.endpoints if not e.moved and e.saved.why_fixed("connection") is None]

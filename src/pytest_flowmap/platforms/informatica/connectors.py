@@ -1,0 +1,54 @@
+"""Kinds of connection. Exports, mappings and people each spell them differently."""
+
+import re
+from typing import NamedTuple
+
+_TOOLKIT = "toolkit"
+_NATIVE = frozenset({"flatfile", "ftp", "oracle", "sqlserver", "mysql", "odbc", "salesforce", "sap"})
+_WAREHOUSES = ("snowflake", "bigquery", "redshift", "aurora")
+_SPELLINGS = {
+    "csvfile": "flatfile",
+    "sftp": "ftp",
+    "ftpsftp": "ftp",
+    "toolkitcci": _TOOLKIT,
+}
+
+
+class Connector(NamedTuple):
+    """`family` is empty when the package does not say, and `toolkit` for an add-on that it does not name."""
+
+    label: str = ""
+    family: str = ""
+
+    @property
+    def is_named(self) -> bool:
+        return self.family not in ("", _TOOLKIT)
+
+    @property
+    def is_file(self) -> bool:
+        return self.family in ("flatfile", "ftp")
+
+    @property
+    def takes_overrides(self) -> bool:
+        """Whether it is known to be one of the flat file and relational kinds that overrides are for."""
+        return self.family in ("flatfile", "oracle", "sqlserver", "mysql", "odbc")
+
+    def differs_from(self, other: "Connector") -> bool:
+        families = {self.family, other.family}
+        if len(families) == 1 or "" in families:
+            return False
+        return bool(families & _NATIVE) if _TOOLKIT in families else True
+
+
+def connector_of(kind: str | None, product: str | None = None) -> Connector:
+    """`product` is a connection's `instanceDisplayName`, which names the connector of a toolkit type."""
+    plain = re.sub(r"[\W_]", "", kind or "").lower()
+    family = next((name for name in _WAREHOUSES if name in plain), _SPELLINGS.get(plain, plain))
+    if re.fullmatch(r"(microsoft|ms)?sqlserver\d*", family):
+        family = "sqlserver"
+    return connector_of(product) if family == _TOOLKIT and product else Connector(kind or "", family)
+
+
+def most_exact(*connectors: Connector) -> Connector:
+    """The first of those that say the most."""
+    return max(connectors, key=lambda connector: (connector.is_named, bool(connector.family)))

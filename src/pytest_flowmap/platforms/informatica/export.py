@@ -1,0 +1,185 @@
+"""Which assets a package holds, and how they refer to each other. No asset is opened here."""
+
+import re
+import unicodedata
+from collections import Counter
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from pytest_flowmap.files.archive import Archive
+from pytest_flowmap.files.disk import decode
+from pytest_flowmap.files.node import Node, json_node
+from pytest_flowmap.model.errors import FlowmapError, Position
+from pytest_flowmap.model.records import Finding, error
+from pytest_flowmap.platforms.informatica import METADATA, find_root
+
+TASK, MAPPLET, CONNECTION = "MTT", "DMAPPLET", "Connection"
+ADVANCED, SQL_ELT = "AtScaleDTemplate", "EcosystemDTemplate"
+MAPPINGS = ("DTEMPLATE", ADVANCED, SQL_ELT)
+TASKFLOWS = ("TASKFLOW", "WORKFLOW")
+
+_KINDS = {kind.lower(): kind for kind in (TASK, MAPPLET, CONNECTION, *MAPPINGS, *TASKFLOWS)}
+# Names hold dots, so the type is found from the right.
+_ASSET_FILE = re.compile(r"(?P<name>.+)\.(?P<kind>[A-Za-z_]+)\.(?:zip|xml)", re.I)
+
+
+class Asset(NamedTuple):
+    kind: str
+    path: str
+    """Its folder, as `/Explore/Project/Folder`."""
+    name: str
+
+    @property
+    def heading(self) -> tuple[str, ...]:
+        """The parts of its section's heading in a parameter file."""
+        return (*filter(None, self.path.removeprefix("/Explore").split("/")), self.name)
+
+    @property
+    def full_name(self) -> str:
+        return "/".join(self.heading)
+
+
+class _Exported(Struct):
+    objectGuid: str
+    objectName: str
+    objectType: str
+    path: str | None = None
+
+
+class _Metadata(Struct):
+    exportedObjects: list[_Exported]
+
+
+class _Reference(Struct):
+    id: str
+    name: str
+    type: str
+    path: str | None = None
+
+
+class _Sidecar(Struct):
+    objectInfo: _Reference
+    objectRefs: list[_Reference] | None = None
+
+
+class Export:
+    """An export, zipped or not, or a source-controlled tree."""
+
+    def __init__(self, archive: Archive) -> None:
+        root = find_root(archive)
+        if root is None:
+            raise FlowmapError(
+                f"This is not an Informatica package: it has no `{METADATA}` and no `Explore` folder. "
+                "Name the whole export, or the top folder of the source-controlled tree.",
+                Position(archive.path),
+            )
+        self.archive, self.root = archive, root
+        self.files = {_composed(name.removeprefix(root)): name for name in self._names()}
+        """Each member's name in the archive, by its name from the root."""
+        self.by_guid: dict[str, Asset] = {}
+        """Everything that is referred to, whether or not the package holds it."""
+        self.members: dict[Asset, str] = {}
+        self.faults: dict[Asset, Finding] = {}
+        """Sidecars that cannot be read. They matter only to a run that needs the asset."""
+        if METADATA in self.files:
+            self._learn(json_in(archive, root + METADATA).convert(_Metadata).exportedObjects)
+        self._index()
+        self._name_counts = Counter((asset.kind, asset.name) for asset in self.members)
+
+    def of_kind(self, *kinds: str) -> list[Asset]:
+        return [asset for asset in self.members if asset.kind in kinds]
+
+    def linked(self, link: str | None) -> Asset | None:
+        """What `@GUID` or `saas:@GUID` refers to."""
+        return self.by_guid.get(guid_in(link) or "")
+
+    def label(self, asset: Asset) -> str:
+        return asset.name if self._name_counts[asset.kind, asset.name] < 2 else asset.full_name
+
+    def position(self, asset: Asset) -> Position:
+        return self.archive.position(self.members[asset])
+
+    def damage(self, member: str, fault: FlowmapError) -> Finding:
+        name = member.removeprefix(self.root)
+        return error("invalid-package", f"file:{name}", fault.message, position=fault.position)
+
+    def _names(self) -> list[str]:
+        top = self.root.removesuffix("/")
+        if not self.archive.is_dir(self.root + "Explore"):
+            return list(self.archive.walk(top))
+        # A repository holds much else beside these two folders.
+        loose = [self.root + name for name, is_dir in self.archive.listdir(top).items() if not is_dir]
+        return [*loose, *self.archive.walk(self.root + "Explore"), *self.archive.walk(self.root + "SYS")]
+
+    def _index(self) -> None:
+        listed_at = {(asset.kind, asset.name): asset.path for asset in self.by_guid.values()}
+        for name, member in self.files.items():
+            folder, _, leaf = name.rpartition("/")
+            match = _ASSET_FILE.fullmatch(leaf)
+            if not match or not (kind := _KINDS.get(match["kind"].lower())):
+                continue
+            path = f"/{folder}"
+            if folder.partition("/")[0] not in ("Explore", "SYS"):
+                path = listed_at.get((kind, match["name"])) or self._path_on_disk(folder)
+            asset = Asset(kind, path, match["name"])
+            self.members[asset] = member
+            if sidecar := self.files.get(f"{name.removesuffix(leaf)}.{leaf[:-4]}.json"):
+                self._read_sidecar(asset, sidecar)
+
+    def _path_on_disk(self, folder: str) -> str:
+        """For a package that is one folder from inside a tree."""
+        whole = f"{self.archive.path.absolute().as_posix()}/{self.root}{folder}/"
+        _, inside, rest = whole.rpartition("/Explore/")
+        return f"/Explore/{rest if inside else folder}".rstrip("/")
+
+    def _read_sidecar(self, asset: Asset, member: str) -> None:
+        try:
+            node = json_in(self.archive, member)
+            if isinstance(node.value, list):
+                entries = node.convert(list[_Exported])
+                self._learn(entries)
+                own = [e.objectGuid for e in entries[:1] if e.objectName == asset.name]
+            else:
+                sidecar = node.convert(_Sidecar)
+                self._learn([_Exported(r.id, r.name, r.type, r.path) for r in sidecar.objectRefs or ()])
+                own = [sidecar.objectInfo.id]
+        except FlowmapError as fault:
+            self.faults[asset] = self.damage(member, fault)
+        else:
+            # Other sidecars may still give the name that it had before a move.
+            self.by_guid.update(dict.fromkeys(own, asset))
+
+    def _learn(self, entries: list[_Exported]) -> None:
+        for entry in entries:
+            kind = _KINDS.get(entry.objectType.lower(), entry.objectType)
+            asset = Asset(kind, _composed(entry.path or ""), _composed(entry.objectName))
+            self.by_guid.setdefault(entry.objectGuid, asset)
+
+
+def guid_in(link: str | None) -> str | None:
+    _, at, guid = (link or "").partition("@")
+    return guid if at else None
+
+
+def text_in(archive: Archive, name: str) -> str:
+    if not archive.is_file(name):
+        raise FlowmapError(f"`{name}` is missing. Export the asset again.", Position(archive.path))
+    return decode(archive.read(name), archive.position(name).file)
+
+
+def json_in(archive: Archive, name: str) -> Node:
+    return json_node(text_in(archive, name), archive.position(name).file)
+
+
+def only_object(node: Node) -> Node:
+    """An asset's JSON is a list, with the asset first."""
+    first = next(iter(node), None)
+    if first is None:
+        raise node.error("The list is empty. Export the asset again.")
+    return first
+
+
+def _composed(name: str) -> str:
+    """macOS stores an accent in a file's name apart from its letter."""
+    return unicodedata.normalize("NFC", name)

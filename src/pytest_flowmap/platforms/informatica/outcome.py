@@ -1,0 +1,104 @@
+"""The result of a dry run, in the forms that checks and reports ask for."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any
+
+from pytest_flowmap.files.jsontext import pretty
+from pytest_flowmap.model.diagrams import Box, Diagram, FlowDiagram, RangeDiagram
+from pytest_flowmap.model.outcome import Outcome
+from pytest_flowmap.model.records import RuleUse
+from pytest_flowmap.platforms.informatica import export as kinds
+from pytest_flowmap.platforms.informatica.connections import left_alone
+from pytest_flowmap.platforms.informatica.definitions import Attribute, KeyRange, Partitions
+from pytest_flowmap.platforms.informatica.export import Asset
+from pytest_flowmap.platforms.informatica.package import Package
+from pytest_flowmap.platforms.informatica.report import Report
+from pytest_flowmap.platforms.informatica.runs import GROUPS, Run
+from pytest_flowmap.platforms.informatica.secrets import masked_json
+
+_KINDS: dict[str, str] = {"tasks": "task", "mappings": "mapping"}
+_VOCABULARY = frozenset(
+    {"name", "path", "mapping", "parameterFile", "parameters", "section", "connection", "object"}
+).union(
+    ("partitions", "query"),
+    _KINDS,
+    GROUPS.values(),
+    *(record.__struct_fields__ for record in (Partitions, KeyRange, Attribute)),
+)
+
+
+class InformaticaOutcome(Outcome):
+    uniform_keys = frozenset({*_KINDS, *GROUPS.values(), "parameters", "ranges", "passThroughAttributes"})
+
+    def __init__(self, package: Package, runs: list[Run], report: Report, rules: list[RuleUse]) -> None:
+        self._package, self._runs = package, runs
+        self._subjects: dict[tuple[str, str, str], str] = {
+            (run.task.kind, run.task.path, run.task.name): run.task.subject for run in runs
+        }
+        self.view = {
+            key: [run.view() for run in runs if run.task.kind == kind] for key, kind in _KINDS.items()
+        }
+        self.changes = report.changes
+        self.findings = report.findings()
+        self.rules = rules
+        self.unchecked = list(report.unchecked)
+
+    def package(self) -> Any:
+        """A parameter file changes no asset, so these are the chosen tasks as they were exported."""
+        assets = [Asset(kinds.TASK, path, name) for kind, path, name in self._subjects if kind == "task"]
+        return masked_json([self._package.task_json(asset) for asset in assets])
+
+    def deployment(self) -> dict[str, bytes]:
+        return {"effective-parameters.json": pretty({"tasks": self.view["tasks"]})}
+
+    def subject_of(self, key: str, item: dict[str, Any]) -> str | None:
+        name = item.get("name")
+        if key not in _KINDS or not isinstance(name, str):
+            return self._parts.get(id(item))
+        return self._subjects.get((_KINDS[key], str(item.get("path")), name), f"{_KINDS[key]}:{name}")
+
+    @cached_property
+    def _parts(self) -> dict[int, str]:
+        """A source or parameter does not hold its task's name, so it is known by its identity in the view."""
+        parts: dict[int, str] = {}
+        for run, view in zip(self._runs, (*self.view["tasks"], *self.view["mappings"]), strict=True):
+            parts |= {id(item): run.task.subject_of_parameter(item["name"]) for item in view["parameters"]}
+            for role, group in GROUPS.items():
+                parts |= {id(item): f"{role}:{run.task.label}/{item['name']}" for item in view[group]}
+        return parts
+
+    def vocabulary(self) -> Collection[str]:
+        return _VOCABULARY
+
+    def untouched(self) -> Iterator[tuple[str, str]]:
+        for run in self._runs:
+            for endpoint in left_alone(run) if run.task.kind == "task" else ():
+                yield endpoint.subject, _location(endpoint.connection, endpoint.object)
+
+    def diagrams(self) -> Iterator[Diagram]:
+        for run in self._runs:
+            yield _flow(run)
+            for source in run.sources:
+                if source.axis and source.partitions:
+                    title = f"{run.task.label}: {source.saved.name} by {source.partitions.columnName}"
+                    yield RangeDiagram(title, source.axis.bounds, source.axis.spans())
+
+
+def _flow(run: Run) -> FlowDiagram:
+    task = run.task
+    boxes, edges = [Box(task.subject, "step", task.name, task.subject)], []
+    for endpoint in run.endpoints:
+        saved, subject = endpoint.saved, endpoint.subject
+        before, after = (
+            _location(saved.connection, saved.object),
+            _location(endpoint.connection, endpoint.object),
+        )
+        is_output = saved.role == "target"
+        boxes.append(Box(subject, "output" if is_output else "input", saved.name, subject, before, after))
+        edges.append((task.subject, subject) if is_output else (subject, task.subject))
+    return FlowDiagram(task.label, boxes, edges)
+
+
+def _location(connection: str | None, name: str | None) -> str:
+    return ": ".join(filter(None, (connection, name)))

@@ -1,0 +1,49 @@
+"""Masks the values of parameters whose names look like secrets."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from pytest_flowmap.model.records import MASK
+
+_TELLING = "password|passwd|passphrase|pwd|secret(?!ar)|token(?!i[sz])|credential"
+_SECRET_NAME = re.compile(
+    rf"{_TELLING}|(api|access|private|account|auth|encryption|signing|licen[cs]e|ssh|sas)[_.-]?key", re.I
+)
+# These count only as whole words: `db_pass` is a secret and `bypass` is not.
+_SECRET_WORDS = frozenset({"pass", "pw", "pswd", "auth", "authorization", "bearer"})
+_PASS_THROUGH = re.compile("pass_?through", re.I)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_EMBEDDED = re.compile(
+    rf"""((?:{_TELLING}|(?:api|account|access)_?key)\s?=\s?)(?:'[^']*'|"[^"]*"|[^\s;&,]+)"""
+    r"|(://[^/\s:@]*:)[^/\s@]+(?=@)",
+    re.I,
+)
+_VALUE_KEYS = frozenset({"value", "text", "initialValue", "currentValue", "defaultValue"})
+
+
+@lru_cache(maxsize=4096)
+def is_secret(name: str) -> bool:
+    words = map(str.lower, _WORD.findall(_PASS_THROUGH.sub("", name)))
+    return bool(_SECRET_NAME.search(name)) or not _SECRET_WORDS.isdisjoint(words)
+
+
+def masked(name: str, value: str) -> str:
+    """The value as it may be shown. A password inside a URL or connection string is masked under any name."""
+    if value and is_secret(name):
+        return MASK
+    if "=" in value or "@" in value:
+        return _EMBEDDED.sub(lambda match: (match[1] or match[2]) + MASK, value)
+    return value
+
+
+def masked_json(data: Any, name: str = "") -> Any:
+    """A copy of JSON data, in which an object's `name` also speaks for the keys that hold its value."""
+    if isinstance(data, dict):
+        own = str(data.get("name", ""))
+        return {key: masked_json(item, own if key in _VALUE_KEYS else key) for key, item in data.items()}
+    if isinstance(data, list):
+        return [masked_json(item, name) for item in data]
+    if isinstance(data, str):
+        return masked(name, data)
+    return MASK if type(data) in (int, float) and is_secret(name) else data

@@ -1,0 +1,151 @@
+"""Reads a mapping task, and lays what it saves over its mapping."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pytest_flowmap.platforms.informatica import definitions, mappings
+from pytest_flowmap.platforms.informatica.connectors import connector_of, most_exact
+from pytest_flowmap.platforms.informatica.definitions import Binding, Endpoint, Partitions, Role, Variable
+
+_ROLES: dict[str | None, Role] = {
+    "EXTENDED_SOURCE": "source",
+    "SOURCE": "source",
+    "H_SOURCE": "source",
+    "TARGET": "target",
+    "H_TARGET": "target",
+    "LOOKUP": "lookup",
+    "CONNECTION": "sql",
+}
+_METHODS = (definitions.FIXED, definitions.KEY_RANGE, definitions.PASS_THROUGH)
+
+
+class _Switches(Struct):
+    isConnectionRuntimeParameter: bool | None = None
+    isObjectRuntimeParameter: bool | None = None
+    connectionParameterName: str | None = None
+    objectParameterName: str | None = None
+    objectDefaultValue: str | None = None
+
+
+class _Named(Struct):
+    name: str | None = None
+
+
+class _Objects(Struct):
+    object: _Named | None = None
+    objects: list[_Named] | None = None
+
+
+class _Entry(Struct):
+    """There is one for each Source, Target and Lookup, whether or not it has parameters."""
+
+    name: str
+    type: str | None = None
+    text: str | None = None
+    sourceConnectionId: str | None = None
+    targetConnectionId: str | None = None
+    lookupConnectionId: str | None = None
+    transfConnectionId: str | None = None
+    extendedObject: _Objects | None = None
+    sourceObject: str | None = None
+    targetObject: str | None = None
+    lookupObject: str | None = None
+    customQuery: str | None = None
+    newObject: bool | None = None
+    isFileList: bool | None = None
+    runtimeParameterData: _Switches | None = None
+    uiProperties: dict[str, Any] | None = None
+    partitions: Partitions | None = None
+
+    @property
+    def bare_name(self) -> str:
+        return self.name.removeprefix("$").removesuffix("$")
+
+
+class _InOut(Struct):
+    name: str
+    initialValue: str | None = None
+    currentValue: str | None = None
+    datatype: str | None = None
+    precision: str | None = None
+
+
+class SavedTask(Struct):
+    parameters: list[_Entry]
+    inOutParameters: list[_InOut] = []
+    mappingId: str | None = None
+    parameterFileName: str | None = None
+    parameterFileEncoding: str | None = None
+
+    def endpoints(self, designed: list[Endpoint]) -> list[Endpoint]:
+        """A few of the mapping's sources have no entry in the task. They stay as designed."""
+        merged = {(endpoint.role, endpoint.name): endpoint for endpoint in designed}
+        for entry in self.parameters:
+            if role := _ROLES.get(entry.type):
+                key = role, entry.bare_name
+                merged[key] = _laid_over(merged.get(key) or Endpoint(*key), entry)
+        return list(merged.values())
+
+    def variables(self, designed: dict[str, Variable]) -> dict[str, Variable]:
+        saved = {f"$${e.bare_name}": Variable(e.text) for e in self.parameters if e.type == "STRING"}
+        for item in self.inOutParameters:
+            digits = re.fullmatch("[0-9]{1,9}", item.precision or "")
+            value = item.currentValue or item.initialValue
+            saved[f"$${item.name}"] = Variable(value, item.datatype, int(digits[0]) if digits else None)
+        return designed | {
+            name: variable._replace(value=designed[name].value)
+            if not variable.value and name in designed
+            else variable
+            for name, variable in saved.items()
+        }
+
+
+def _laid_over(designed: Endpoint, entry: _Entry) -> Endpoint:
+    hints = {key: value for key, value in (entry.uiProperties or {}).items() if isinstance(value, str)}
+    link = entry.sourceConnectionId or entry.targetConnectionId or entry.lookupConnectionId
+    own = entry.partitions
+    endpoint = replace(
+        designed,
+        connection=link or entry.transfConnectionId or designed.connection,
+        connector=most_exact(designed.connector, connector_of(hints.get("cnxtype"))),
+        # A query source has a made-up object name.
+        object=None if entry.customQuery else _object_of(entry) or designed.object,
+        query=entry.customQuery or designed.query,
+        fixed_object=_fixed_object(entry) or designed.fixed_object,
+        inner_name=designed.inner_name or hints.get("originalPath", "").partition(".")[2] or None,
+        partitions=own if own and own.type in _METHODS else designed.partitions,
+    )
+    if (switches := entry.runtimeParameterData) is None:
+        return endpoint
+    by_connection, by_object = designed.connection_parameter, designed.object_parameter
+    return replace(
+        endpoint,
+        connection_parameter=_binding(
+            switches.connectionParameterName, switches.isConnectionRuntimeParameter, by_connection
+        ),
+        object_parameter=_binding(switches.objectParameterName, switches.isObjectRuntimeParameter, by_object),
+    )
+
+
+def _binding(name: str | None, overridable: bool | None, designed: Binding | None) -> Binding | None:
+    """The task's switch decides, whatever the mapping's says."""
+    name = name or (designed.name if designed else None)
+    return Binding(name, bool(overridable)) if name else None
+
+
+def _object_of(entry: _Entry) -> str | None:
+    chosen = entry.extendedObject.object if entry.extendedObject else None
+    default = entry.runtimeParameterData.objectDefaultValue if entry.runtimeParameterData else None
+    saved = entry.targetObject or entry.lookupObject or (chosen.name if chosen else None)
+    return saved or entry.sourceObject or default
+
+
+def _fixed_object(entry: _Entry) -> str | None:
+    if entry.isFileList:
+        return mappings.FILE_LIST
+    if entry.extendedObject and len(entry.extendedObject.objects or ()) > 1:
+        return mappings.MULTIPLE
+    return mappings.NEW_TARGET if entry.newObject else None
