@@ -185,6 +185,7 @@ def test_faults(hub, path, field, value, code, words):
     [
         (BOOKS, "steps.1.stepId", "LOADBOOKS-ingestion"),
         (LOAD, "stepId", None),
+        (LOAD, "sourceDatabase", ""),
         (LOAD, "stepDefinitionName", None),
         (LOAD, "customHook", {"module": "", "parameters": {}}),
         (LOAD, "targetDatabase", "%%mlStagingDbName%%"),

@@ -121,6 +121,8 @@ def test_harmless_properties(tmp_path, properties):
         ("input", 'map:get($options, "entity")', [1]),
         ("harmonize", "/* a\n */ f('http://x', options['flowType'])", [2]),
         ("harmonize", "options.entity", []),
+        ("input", "if (options.entity === 'a') {}", [1]),
+        ("input", """options.entity = 'a'; options['entity'] = 'a'; map:put($options, "entity", 1)""", []),
         ("input", "// options.entity\n(: options.flowType :) options.entityName", []),
     ],
 )
@@ -160,6 +162,16 @@ def test_code_that_reads_a_lost_option(tmp_path, kind, code, lines):
 )
 def test_silent_faults(tmp_path, files, expected):
     assert found(rehearse(tmp_path, files)) == expected
+
+
+def test_rest_extensions_are_lost_even_when_filtered_out(tmp_path):
+    files = LOAD | {"plugins/entities/Book/input/REST/services/a.sjs": ""}
+    assert found(rehearse(tmp_path, files)) == [
+        ("error", "missing-reference", "step:REST-ingestion"),
+        ("warning", "uncertain", "flow:dh_Upgrade_BookFlow"),
+    ]
+    result = rehearse(tmp_path, {}, properties={"legacyFlowNames": "load"})
+    assert found(result) == [("warning", "dropped", "legacyFlow:Book/input/REST")]
 
 
 def test_a_built_in_definition_is_not_written(tmp_path):

@@ -84,7 +84,7 @@ class ArtifactChecks:
         fields = {key: node for layer in (*options, step.fields) for key, node in layer.items()}
         databases = self._gradle.databases.by_key()
         for field in ("sourceDatabase", "targetDatabase"):
-            if field not in fields:
+            if field not in fields or (field, step.type) == ("sourceDatabase", "ingestion"):
                 continue
             name = fields[field].text()
             # Gradle fills in a token such as %%mlFinalDbName%% when it deploys.

@@ -38,6 +38,16 @@ class SkipChecks:
     def findings(self) -> Iterator[Finding]:
         for flow in self._upgrade.skipped:
             yield from self._check(flow)
+        yield from self._rest_folders()
+
+    def _rest_folders(self) -> Iterator[Finding]:
+        """A filter or a namesake can keep one from becoming a step. Its extensions are lost all the same."""
+        entities = {entity.name for entity in self._upgrade.entities}
+        folders = [f for f in self._project.flow_folders if f.name == "REST" and f.entity in entities]
+        for flow in folders:
+            if self._upgrade.created.get(flow.step_id) != flow:
+                position = self._project.position(flow.folder)
+                yield warning("dropped", flow.subject, REST_ADVICE, position=position)
 
     def _check(self, flow: LegacyFlow) -> Iterator[Finding]:
         position = self._project.position(flow.folder)
@@ -49,16 +59,14 @@ class SkipChecks:
                     "step has its name. Delete it, or move it out."
                 )
                 yield warning("uncertain", f"file:{flow.folder}", message, position=position)
-        elif winner and flow.name == "REST":
-            yield warning("dropped", flow.subject, f"This is not a flow. {REST_ADVICE}", position=position)
-        elif winner:
+        elif winner is None:
+            yield from self._check_existing(flow, self._existing.by_file.get(flow.step_file))
+        elif flow.name != "REST":
             message = (
                 f"`{flow.label}` and `{winner.label}` both become the step `{flow.step_id}`, and whichever "
                 "the file system lists second is silently dropped. Rename one folder and its properties file."
             )
             yield error("collision", flow.subject, message, position=position, cause="same name")
-        else:
-            yield from self._check_existing(flow, self._existing.by_file.get(flow.step_file))
 
     def _check_existing(self, flow: LegacyFlow, step: Step | None) -> Iterator[Finding]:
         uri = value_at(step.data, "options.mainModuleUri") if step else None

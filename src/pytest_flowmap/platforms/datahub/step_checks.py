@@ -11,11 +11,14 @@ from pytest_flowmap.platforms.datahub.project import Project
 from pytest_flowmap.platforms.datahub.properties import Properties, hidden_message
 from pytest_flowmap.platforms.datahub.upgrade import BUILT_IN_STEP_IDS
 
-REST_ADVICE = f"6.x does not install REST extensions from there: move them to `{MODULES}`."
+REST_ADVICE = f"6.x does not install REST extensions from `plugins`: move them to `{MODULES}`."
 
 _CODE_SUFFIXES = (".sjs", ".js", ".xqy")
 _OPTION_READ = re.compile(
-    r"""options(?:\.|\[\s*["']|\s*,\s*["']|\s*=>\s*map:get\(\s*["'])(flowType|entity)\b(?!-)"""
+    r"""(?: options\. | options\[\s*["'] | map:get\(\s*\$options\s*,\s*["']
+            | options\s*=>\s*map:get\(\s*["'] )
+        (flowType|entity) \b (?! - | (?:["']\])?\s*=[^=] )  # not a longer name, nor an assignment""",
+    re.VERBOSE,
 )
 
 
