@@ -1,5 +1,40 @@
+"""Trifacta, Dataprep and Designer Cloud: flow packages under import rules, mappings and swaps."""
+
+from typing import Any
+
 from pytest_flowmap.files.archive import Archive
+from pytest_flowmap.platforms.protocol import Platform
+
+
+def json_names(entries: dict[str, bool]) -> list[str]:
+    return [
+        name for name, is_dir in entries.items() if not is_dir and name.lower().endswith((".json", ".json5"))
+    ]
+
+
+def find_definitions(archive: Archive) -> list[str]:
+    """The members that may be definitions."""
+    root = archive.find_root(lambda entries: bool(json_names(entries)))
+    if root is None:
+        return []
+    names = json_names(archive.listdir(root.removesuffix("/")))
+    return [root + name for name in names if not name.startswith("._")]
+
+
+def has_export_name(member: str) -> bool:
+    name = member.rpartition("/")[2].lower()
+    return name.startswith("flow_") or name.endswith(".json5")
 
 
 def detect(archive: Archive) -> bool:
-    return False
+    members = find_definitions(archive)
+    if len(members) != 1:
+        return any(map(has_export_name, members))
+    # Dropping the zero bytes finds the word in UTF-16 too.
+    return has_export_name(members[0]) or b"trifactaVersion" in archive.read(members[0]).replace(b"\0", b"")
+
+
+def load() -> Platform[Any]:
+    from pytest_flowmap.platforms.trifacta.platform import Trifacta
+
+    return Trifacta()

@@ -1,0 +1,62 @@
+"""Locations that end up as one, and outputs that land on inputs."""
+
+from collections.abc import Iterator
+
+from pytest_flowmap.model.text import shown
+from pytest_flowmap.platforms.trifacta.model import Flow, Place
+from pytest_flowmap.platforms.trifacta.run import Run
+from pytest_flowmap.platforms.trifacta.templates import WILDCARD, Address, address, matcher, where
+
+
+def check_collisions(run: Run) -> None:
+    addresses = {place: address(place) for place in run.places if place.kind or place.path}
+    first: dict[tuple[str, Address], Place] = {}
+    for place, now in addresses.items():
+        if place.origin is None:
+            continue
+        other = first.setdefault((place.role, now), place)
+        if other is not place and other.origin and address(other.origin) != address(place.origin):
+            message = (
+                f"{shown(where(place.origin))} and "
+                f"{shown(where(other.origin))} (`{other.subject}`) both become "
+                f"{shown(where(place))}. Keep the part that tells them apart."
+            )
+            _report(run, place, other, message, "merged", is_error=True)
+    for output, source in _landings(addresses):
+        is_old = bool(
+            output.origin and source.origin and _lands_on(address(output.origin), address(source.origin))
+        )
+        message = (
+            f"It writes to {shown(where(output))}, which the flow reads as `{source.subject}`"
+            f"{', as it did before the import' * is_old}. Each run then "
+            "changes its own input: write elsewhere."
+        )
+        _report(run, output, source, message, "lands on an input", is_error=not is_old)
+
+
+def _report(run: Run, place: Place, other: Place, message: str, cause: str, *, is_error: bool) -> None:
+    run.report(place, "collision", message, cause, is_error=is_error, mover=place if place.changes else other)
+
+
+def _lands_on(output: Address, source: Address) -> bool:
+    return output.connection == source.connection and (
+        output.text == source.text
+        or (output.connection is None and bool(matcher(source.text).match(output.text)))
+    )
+
+
+def _landings(addresses: dict[Place, Address]) -> Iterator[tuple[Place, Place]]:
+    # An input is filed under its own name, or under the last folder before its first wildcard.
+    filed: dict[tuple[Flow, str], list[Place]] = {}
+    for place, (_, text) in addresses.items():
+        if place.role == "input":
+            wildcard = WILDCARD.search(text)
+            key = text[: wildcard.start()].rpartition("/")[0] if wildcard else text.removesuffix("/")
+            filed.setdefault((place.flow, key), []).append(place)
+    for place, written in addresses.items():
+        folder = written.text if place.role == "output" else ""
+        while folder:
+            for source in filed.get((place.flow, folder), ()):
+                if _lands_on(written, addresses[source]):
+                    yield place, source
+            folder = folder.rpartition("/")[0]

@@ -1,0 +1,103 @@
+"""The target's storage as a fake file system. Only what a case touches is mounted."""
+
+import stat
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import islice, takewhile
+from urllib.parse import quote
+
+from pyfakefs.fake_filesystem import FakeFilesystem, OSType
+
+from pytest_flowmap.model.text import nearest
+from pytest_flowmap.platforms.trifacta.model import Uri
+from pytest_flowmap.platforms.trifacta.templates import WILDCARD, matcher, root_of
+
+# Jobs are "others". The owner keeps every right, so that mounting works for any user, root or not.
+_DENIED, _READABLE, _WRITABLE = 0o700, 0o705, 0o707
+
+
+class Listing:
+    """URIs in one spelling, sorted."""
+
+    def __init__(self, uris: tuple[str, ...]) -> None:
+        roots: dict[str, str] = {}
+        names = set()
+        for uri in uris:
+            cut = uri.find("/", uri.find("://") + 3) % (len(uri) + 1)
+            if (authority := uri[:cut]) not in roots:
+                parts = Uri.parse(authority)
+                roots[authority] = (
+                    root_of(parts.kind, parts.userinfo, parts.bucket or parts.host) + parts.path
+                )
+            names.add(roots[authority] + uri[cut:])
+        self.roots, self.names = set(roots.values()), sorted(names)
+
+    @cached_property
+    def folders(self) -> set[str]:
+        """The entries as folders: `a`, `a/` and `a/*` are the same."""
+        return {name.removesuffix("*").removesuffix("*").removesuffix("/") for name in self.names}
+
+    def starting(self, prefix: str) -> Iterator[str]:
+        start = bisect_left(self.names, prefix)
+        following = (self.names[index] for index in range(start, len(self.names)))
+        return takewhile(lambda name: name.startswith(prefix), following)
+
+    def matching(self, text: str) -> Iterator[str]:
+        """The files that a location names: itself, those in its folder, or those its wildcards fit."""
+        if wildcard := WILDCARD.search(text):
+            yield from filter(matcher(text).match, self.starting(text[: wildcard.start()]))
+            return
+        if not text.endswith("/") and next(self.starting(text), None) == text:
+            yield text
+        yield from self.starting(text.removesuffix("/") + "/")
+
+    def closest(self, text: str) -> str | None:
+        at, leaf = bisect_left(self.names, text), "/" + text.rstrip("/").rpartition("/")[2]
+        namesakes = list(islice((name for name in self.names if name.endswith(leaf)), 25))
+        candidates = [*namesakes, *self.names[max(at - 25, 0) : at + 25]]
+        return next(iter(nearest(text, candidates) or candidates), None)
+
+
+listing = lru_cache(maxsize=6)(Listing)
+
+
+class Disk:
+    def __init__(self, writable: Listing, denied: Listing) -> None:
+        self._writable, self._denied = writable.folders, denied.folders
+        self._fs = FakeFilesystem()
+        self._fs.os = OSType.LINUX
+        self._fs.umask = 0
+        self._folders: dict[str, tuple[str, int]] = {"": ("", _READABLE)}
+
+    def can_read(self, uri: str) -> bool:
+        return bool(self._mode(uri) & stat.S_IROTH)
+
+    def can_write(self, uri: str) -> bool:
+        return bool(self._mode(uri) & stat.S_IWOTH)
+
+    def _mode(self, uri: str) -> int:
+        """Mounts the file, below folders that hand their rights down."""
+        *folders, leaf = uri.split("/")
+        name, (path, mode) = "", self._folders[""]
+        for folder in folders:
+            name += f"{folder}/"
+            if name not in self._folders:
+                # In an object store a segment may be empty or `..`, and `a` may lie beside `a/b`.
+                self._folders[name] = f"{path}/d{_encoded(folder)}", self._granted(name[:-1], mode)
+                self._fs.create_dir(*self._folders[name])
+            path, mode = self._folders[name]
+        file = f"{path}/f{_encoded(leaf)}"
+        if not self._fs.exists(file):
+            self._fs.create_file(file, st_mode=stat.S_IFREG | self._granted(uri, mode))
+        found: int = self._fs.stat(file).st_mode
+        return found
+
+    def _granted(self, name: str, inherited: int) -> int:
+        if inherited == _DENIED or name in self._denied:
+            return _DENIED
+        return _WRITABLE if name in self._writable else inherited
+
+
+def _encoded(segment: str) -> str:
+    return quote(segment, safe="", errors="replace")

@@ -1,0 +1,219 @@
+"""Looks for the text that rules and swaps replace, in the places that they do not reach."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from pytest_flowmap.model.records import Severity
+from pytest_flowmap.model.text import shown, whole_word
+from pytest_flowmap.platforms.trifacta.javascript import Hit, Runaway
+from pytest_flowmap.platforms.trifacta.model import S3_KINDS, URI_FIELDS, Parameter, Place, variable_text
+from pytest_flowmap.platforms.trifacta.rules import Rule
+from pytest_flowmap.platforms.trifacta.run import Run
+from pytest_flowmap.platforms.trifacta.templates import readable, resolved
+from pytest_flowmap.platforms.trifacta.values import Applied, report_runaway, values_of
+
+_TABLE_FIELDS = ("dbPath", "table")
+_WORD = re.compile(r"[\w-]+")
+_SQL_TABLE = re.compile(
+    r"\b(?:from|join|into|update|table)\s+((?:[\w.$-]|\"[^\"]*\"|`[^`]*`|\[[^\]]*\])+)", re.I
+)
+_IN_THE_FLOW = "Change it in the flow and export again"
+_BY_A_SWAP = "Move the dataset with a swap"
+
+
+class Spot(NamedTuple):
+    """A text that no rule rewrites. `field` is the location's field that it stands for, if any."""
+
+    subject: str
+    label: str
+    text: str
+    mend: str
+    severity: Severity = "error"
+    field: str | None = None
+    is_reach_unknown: bool = False
+
+
+class Old(NamedTuple):
+    """A text that a rule takes out, and what it puts in its stead."""
+
+    rule: Rule[Any]
+    field: str
+    text: str
+    new: str
+
+
+def find_leftovers(run: Run, applied: list[Applied]) -> None:
+    olds = [*_replaced(applied), *_swapped_away(run)]
+    if not olds and not applied:
+        return
+    spots = list(_spots(run))
+    found: dict[tuple[str, str], tuple[Spot, Old]] = {}
+    for spot, old in (*_by_pattern(run, applied, spots), *_by_text(olds, spots)):
+        # One finding for each subject and rule, and the gravest.
+        key = spot.subject, old.rule.name
+        if key not in found or (found[key][0].severity, spot.severity) == ("warning", "error"):
+            found[key] = spot, old
+    for spot, old in found.values():
+        message = (
+            f"`{old.text}` remains in {spot.label}, which rules do not "
+            f"reach: {shown(spot.text, 120)}. {spot.mend}."
+        )
+        run.findings.append(old.rule.finding("leftover", message, spot.subject, spot.severity, spot.label))
+        if spot.is_reach_unknown and spot.field == old.field:
+            message = (
+                f"flowmap assumes that rules skip {spot.label}. The vendor does not say so for this release."
+            )
+            run.findings.append(old.rule.finding("uncertain", message, spot.subject, "warning"))
+
+
+def _takes_out(hit: Hit) -> bool:
+    return hit.matched != hit.inserted and _WORD.search(hit.matched) is not None
+
+
+def _replaced(applied: list[Applied]) -> Iterator[Old]:
+    for rule, pattern, field, hits in applied:
+        if pattern.is_regex:
+            pairs = {hit.matched: hit.inserted for hit in hits.values() if _takes_out(hit)}
+        else:
+            pairs = {pattern.on: pattern.replacement.replace("$&", pattern.on)}
+        yield from (Old(rule, field, text, new) for text, new in pairs.items() if text != new)
+
+
+def _swapped_away(run: Run) -> Iterator[Old]:
+    """The buckets, hosts, paths and tables that swaps have left, and that no location uses any more."""
+    if not run.rules.swaps:
+        return
+    for field in (*URI_FIELDS, *_TABLE_FIELDS):
+        seen = set(values_of(run.places, field))
+        for change in run.changes:
+            if change.field == field and change.rule.startswith("swaps") and change.before:
+                olds, news = (
+                    one if isinstance(one, list) else [one or ""] for one in (change.before, change.after)
+                )
+                for old, new in zip(olds, news, strict=False):
+                    if old not in seen:
+                        seen.add(old)
+                        yield Old(run.rules.by_name[change.rule], "swap", old, new)
+
+
+def _by_text(olds: list[Old], spots: list[Spot]) -> Iterator[tuple[Spot, Old]]:
+    holding: dict[str, list[Spot]] = {}
+    for spot in spots:
+        for word in _words(spot.text):
+            holding.setdefault(word, []).append(spot)
+    for old in olds:
+        for spot in min((holding.get(word, []) for word in _words(old.text)), key=len, default=[]):
+            if spot.field in URI_FIELDS + _TABLE_FIELDS and old.field == "swap":
+                continue
+            if _holds(spot, old):
+                # A folder may well be named after a table, and need not move with it.
+                is_unrelated = spot.field in URI_FIELDS and old.field in _TABLE_FIELDS
+                is_unrelated |= spot.field in _TABLE_FIELDS and old.field in URI_FIELDS
+                yield spot._replace(severity="warning") if is_unrelated else spot, old
+
+
+@lru_cache(maxsize=1024)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text.lower()))
+
+
+def _holds(spot: Spot, old: Old) -> bool:
+    text, sought, new = spot.text, old.text, old.new
+    if spot.field == "sql":
+        text, sought, new = text.lower(), sought.lower(), new.lower()
+    if sought in new:
+        text = re.sub(whole_word(new), " ", text)
+    return whole_word(sought).search(text) is not None
+
+
+def _by_pattern(run: Run, applied: list[Applied], spots: list[Spot]) -> Iterator[tuple[Spot, Old]]:
+    """What a rule would have rewritten, had it reached there."""
+    by_field: dict[str, list[tuple[str, Spot]]] = {}
+    for spot in spots:
+        for field, value in _names_in(spot):
+            by_field.setdefault(field, []).append((value, spot))
+    for rule, pattern, field, reached in applied:
+        candidates = by_field.get(field, [])
+        try:
+            hits = pattern.hits(value for value, _ in candidates)
+        except Runaway:
+            report_runaway(run, rule)
+            return
+        results = {hit.after for hit in reached.values()} if hits else set()
+        for value, spot in candidates if hits else ():
+            hit = hits.get(value)
+            if hit and value not in results and _takes_out(hit) and _is_whole(hit, pattern.is_regex):
+                yield spot, Old(rule, field, hit.matched, hit.inserted)
+
+
+def _is_whole(hit: Hit, is_regex: bool) -> bool:
+    """A rule that only adds to a value would match its own result too, so it tells nothing."""
+    if hit.matched in hit.inserted:
+        return False
+    return whole_word(hit.matched).search(hit.before) is not None or (is_regex and hit.matched[-1] in "_-")
+
+
+def _names_in(spot: Spot) -> Iterator[tuple[str, str]]:
+    if spot.field == "sql":
+        for dotted in _SQL_TABLE.findall(spot.text):
+            *path, table = re.sub(r"[\"`\[\]]", "", dotted).split(".")
+            yield from (("dbPath", name) for name in path)
+            yield "table", table
+    elif spot.field:
+        yield spot.field, spot.text
+    elif spot.severity == "error":
+        # A parameter's value may be any part of a location.
+        yield from ((field, spot.text) for field in ("bucket", "host", "path", *_TABLE_FIELDS))
+
+
+def _spots(run: Run) -> Iterator[Spot]:
+    for place in run.places:
+        if place.skipped_as or place.swapped or place.kind == "gs":
+            yield from _location_spots(place)
+        for parameter in place.parameters:
+            yield from _parameter_spots(place, parameter)
+        if place.project:
+            yield Spot(place.subject, "the dataset's project", place.project, _IN_THE_FLOW, "warning")
+        for script in place.scripts:
+            yield Spot(place.subject, "an SQL script", script, _IN_THE_FLOW, field="sql")
+        for key, value in place.options.items():
+            if isinstance(value, str) and len(value) > len("false"):
+                yield Spot(place.subject, f"the job setting `{key}`", value, _IN_THE_FLOW, "warning")
+    for flow, parameters in run.parameters.items():
+        for parameter in parameters:
+            if parameter.text:
+                yield Spot(parameter.subject, "a flow parameter", parameter.text, _IN_THE_FLOW, "warning")
+        for hook in flow.webhooks:
+            for part, text in (("URL", hook.url), ("body", hook.body)):
+                if text:
+                    text = text if isinstance(text, str) else shown(text, 1_000_000)
+                    yield Spot(hook.subject, f"a webhook's {part}", text, _IN_THE_FLOW, "warning")
+
+
+def _location_spots(place: Place) -> Iterator[Spot]:
+    subject, skipped, now = place.subject, place.skipped_as, resolved(place)
+    if now.sql is not None:
+        yield Spot(subject, "custom SQL", readable(now.sql), "Set `raw` with a swap", field="sql")
+    elif skipped or place.swapped:
+        is_unknown = bool(place.templates) and not place.swapped
+        for field in (*URI_FIELDS, *_TABLE_FIELDS):
+            if not skipped and field not in place.swapped:
+                continue
+            label = f"the {field} of {skipped}" if skipped else f"the {field} that a swap sets"
+            mend = _BY_A_SWAP if skipped else "Correct the swap"
+            texts = [*values_of([now], field), *filter(None, [place.templates.get(field)])]
+            for text in dict.fromkeys(texts):
+                yield Spot(subject, label, readable(text), mend, "error", field, is_unknown)
+    elif place.bucket and place.kind not in S3_KINDS:
+        yield Spot(subject, "a `gs` bucket", place.bucket, "Move it with a swap", "error", "bucket", True)
+
+
+def _parameter_spots(place: Place, parameter: Parameter) -> Iterator[Spot]:
+    label = f"the parameter `{parameter.name}`"
+    mend = "Map it in `environmentParameterMapping`" if parameter.is_environment else _IN_THE_FLOW
+    if parameter.text:
+        yield Spot(place.subject, label, parameter.text, mend)
+    if parameter.override and (default := variable_text(parameter.value)):
+        yield Spot(place.subject, f"the default of {label}", default, mend, "warning")

@@ -1,0 +1,163 @@
+"""The keys of `rules` and `target`."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from pytest_flowmap.platforms.trifacta.model import Id
+
+ValueType = Literal["fileLocation", "s3Bucket", "host", "userinfo", "dbPath", "dbTableName"]
+
+
+class Strict(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class ValueRule(Strict):
+    type: ValueType
+    on: Annotated[str, Meta(description="Literal text, or a JavaScript regex between slashes.")]
+    replacement: Annotated[str, Meta(description="`$1` is the first group.")] = field(name="with")
+
+
+class Condition(Strict):
+    id: Id | None = None
+    uuid: str | None = None
+    name: str | None = None
+    vendor: str | None = None
+    type: str | None = None
+
+
+class ObjectRule(Strict):
+    tableName: Literal["connections"]
+    onCondition: Annotated[Condition, Meta(description="Picks the package's connection, best by `uuid`.")]
+    withCondition: Annotated[Condition, Meta(description="Picks the target's connection.")]
+
+
+class ConnectionMapping(Strict):
+    connectionUuid: str
+    mappedConnectionUuid: str
+
+
+class ParameterMapping(Strict):
+    overrideKey: str
+    mappedOverrideKey: Annotated[str | None, Meta(description="A parameter of the target.")] = None
+    mappedValue: Annotated[dict[str, Any] | str | None, Meta(description="`{variable: {value: X}}`")] = None
+
+
+class Reference(Strict):
+    id: Id
+
+
+class Slot(Strict):
+    index: Annotated[int, Meta(ge=0)]
+    order: int | None = None
+
+
+class BodyParameter(Strict):
+    type: Literal["path", "sql", "bucket", "host", "userinfo"]
+    insertionIndices: list[Slot]
+    value: dict[str, Any]
+    overrideKey: str | None = None
+    description: str | None = None
+    isEnvironmentParameter: bool | None = None
+
+
+class DatasetBody(Strict):
+    """The body of `PUT /v4/importedDatasets/{id}`."""
+
+    name: str | None = None
+    description: str | None = None
+    type: str | None = None
+    uri: str | None = None
+    path: str | None = None
+    bucket: str | None = None
+    host: str | None = None
+    userinfo: str | None = None
+    isDynamic: bool | None = None
+    dynamicPath: str | None = None
+    dynamicBucket: str | None = None
+    dynamicHost: str | None = None
+    dynamicUserInfo: str | None = None
+    runParameters: list[BodyParameter] | None = None
+    relationalPath: list[str] | None = None
+    tableName: str | None = None
+    raw: list[str] | str | None = None
+    disableTypeInference: bool | None = None
+
+
+class NewDataset(DatasetBody):
+    """The body of `POST /v4/importedDatasets`, or `importedDataset` alone for one that the target holds."""
+
+    importedDataset: Reference | None = None
+    detectStructure: bool | None = None
+    connectionId: Id | None = None
+    table: str | None = None
+    columns: list[str] | None = None
+
+
+class SwapBody(DatasetBody):
+    """For a dataset, the body of its `PUT`. For an output, `uri`, `dbPath` or `table`."""
+
+    dbPath: list[str] | None = None
+    table: str | None = None
+
+
+class Swap(Strict):
+    recipe: Annotated[Id | None, Meta(description="The recipe that gets a new `primaryInput`.")] = None
+    primaryInput: NewDataset | None = None
+    dataset: Annotated[Id | None, Meta(description="The dataset that `set` changes.")] = None
+    output: Annotated[Id | None, Meta(description="The recipe whose output `set` changes.")] = None
+    at: Annotated[str | None, Meta(description="Picks one of several outputs by its URI or table.")] = None
+    set: SwapBody | None = None
+
+
+class Rules(Strict):
+    objectImportRules: Annotated[
+        list[ObjectRule] | str | None, Meta(description="A deployment's connection rules, or their file.")
+    ] = None
+    valueImportRules: Annotated[
+        list[ValueRule] | str | None, Meta(description="A deployment's location rules, or their file.")
+    ] = None
+    connectionIdMapping: Annotated[
+        list[ConnectionMapping] | str | None, Meta(description="Connections mapped in the import call.")
+    ] = None
+    environmentParameterMapping: Annotated[
+        list[ParameterMapping] | str | None, Meta(description="Parameters mapped in the import call.")
+    ] = None
+    swaps: Annotated[
+        list[Swap] | str | None, Meta(description="Changes made after the import, in order.")
+    ] = None
+
+
+class Storage(Strict):
+    files: Annotated[list[str] | str | None, Meta(description="URIs that exist, or a text file.")] = None
+    writable: Annotated[list[str] | str | None, Meta(description="Folders that jobs may write to.")] = None
+    denied: Annotated[list[str] | str | None, Meta(description="Files and folders out of reach.")] = None
+
+
+class Table(Strict):
+    table: str
+    dbPath: list[str] = []
+    connection: Id | None = None
+
+
+Reply = list[dict[str, Any]] | dict[str, Any] | str | None
+
+
+class Target(Strict):
+    connections: Annotated[Reply, Meta(description="The reply of `GET /v4/connections`, or its list.")] = None
+    importedDatasets: Annotated[
+        Reply, Meta(description="The reply of `GET /v4/importedDatasets`, or its list.")
+    ] = None
+    environmentParameters: Annotated[
+        list[str | dict[str, Any]] | dict[str, Any] | str | None,
+        Meta(description="`{name: value}`, a list of names, or the server's reply."),
+    ] = None
+    release: Annotated[str | float | None, Meta(description="The target's release, as `9.7`.")] = None
+    deployment: Annotated[Id | None, Meta(description="The id of the deployment that takes the rules.")] = (
+        None
+    )
+    tables: Annotated[
+        list[str | Table] | str | None, Meta(description="Tables that exist, as `schema.table`.")
+    ] = None
+    storage: Annotated[Storage | str | None, Meta(description="What the target's storage holds.")] = None

@@ -1,0 +1,35 @@
+"""A new location for a dataset, which every reader of it sees."""
+
+from pytest_flowmap.model.text import shown
+from pytest_flowmap.platforms.trifacta.model import Place
+from pytest_flowmap.platforms.trifacta.rules import Rule
+from pytest_flowmap.platforms.trifacta.run import Run
+from pytest_flowmap.platforms.trifacta.schema import Swap, SwapBody
+from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap, changed
+from pytest_flowmap.platforms.trifacta.swaps.common import take
+from pytest_flowmap.platforms.trifacta.templates import (
+    matcher,
+    previews,
+    spliced,
+)
+
+
+def set_dataset(run: Run, rule: Rule[Swap], place: Place, body: SwapBody) -> None:
+    if body.dbPath is not None or body.table is not None:
+        raise BadSwap("A dataset's table is set with `relationalPath` and `tableName`.")
+    after = changed(place, body)
+    for field, preview in previews(after):
+        given = getattr(after, field)
+        is_retemplated = spliced(after, field) != spliced(place, field)
+        if given == getattr(place, field) and is_retemplated:
+            setattr(after, field, preview)
+        elif given != getattr(place, field) and not matcher(spliced(after, field) or "").match(given or ""):
+            message = (
+                f"The dataset is parameterised, so {shown(given)} only changes its preview, and jobs read "
+                f"{shown(preview)}. Set its template too (`dynamicPath`, "
+                "`dynamicBucket`), or `isDynamic: false`."
+            )
+            place.doubts += ((field, "", rule.finding("leftover", message, place.subject)),)
+    take(run, rule, place, after)
+    if body.name:
+        run.write(rule, place, "name", body.name)
