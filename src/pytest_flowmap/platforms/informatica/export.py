@@ -1,8 +1,10 @@
 """Which assets a package holds, and how they refer to each other. No asset is opened here."""
 
+import os
 import re
 import unicodedata
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -129,9 +131,11 @@ class Export:
 
     def _path_on_disk(self, folder: str) -> str:
         """For a package that is one folder from inside a tree."""
-        whole = f"{self.archive.path.absolute().as_posix()}/{self.root}{folder}/"
-        _, inside, rest = whole.rpartition("/Explore/")
-        return f"/Explore/{rest if inside else folder}".rstrip("/")
+        below = self.root + folder
+        _, inside, rest = f"{Path(os.path.abspath(self.archive.path)).as_posix()}/{below}".rpartition(
+            "/Explore/"
+        )
+        return f"/Explore/{rest if inside else below}".rstrip("/")
 
     def _read_sidecar(self, asset: Asset, member: str) -> None:
         try:

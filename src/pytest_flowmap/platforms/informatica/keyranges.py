@@ -34,6 +34,9 @@ class KeyRangeCheck:
         if not self._ranges:
             self._invalid(self._source.at("ranges"), "There are no key ranges. Give one for each partition.")
             return None
+        if self._source.connector.family == "bigquery" and any("$$" in bound for bound in self._bounds):
+            self._report.skip("key ranges whose bounds are parameters without a value")
+            return None
         formats = date_formats(self._source.connector)
         keys = {bound: key_of(bound, self._kind, formats) for bound in self._bounds}
         is_sound = [self._check_range(index, keys) for index in range(len(self._ranges))]

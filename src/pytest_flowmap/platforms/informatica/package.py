@@ -176,8 +176,12 @@ class Package:
             return self._parse(asset, lambda _: read_mapping(self._open(asset)), faults)
         # A mapplet from PowerCenter holds XML, and no partitions that could be overridden.
         if asset is None or asset.kind != "MAPPLET":
-            named = f"The {what} `{asset.name}`" if asset else f"Its {what}"
-            message = f"{named} is not in the package, so its partitions and columns are not checked. Add it."
+            problem = (
+                f"The {what} `{asset.name}` is not in the package"
+                if asset
+                else f"No metadata file or sidecar (a hidden `.NAME.TYPE.json`) leads to its {what}"
+            )
+            message = f"{problem}, so its partitions and columns are not checked. Add what is missing."
             faults.append(warning("missing-reference", task.subject, message, position=task.position))
         return None
 

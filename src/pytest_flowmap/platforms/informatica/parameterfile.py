@@ -20,6 +20,8 @@ NO_HEADING = "(no section)"
 
 _WIDE = frozenset({"UTF-16", "UTF-32"})
 _LINE_END = re.compile(r"\r\n|\r|\n")
+# The rest of a broken value, such as SQL or a key in Base64, is no assignment and must not be shown as one.
+_ASSIGNMENT = re.compile(r"\$[^\s=]*\s*=|[^\s=]+\s*=+[^=]")
 _POWERCENTER = re.compile(r"\.(WF|WT|ST):|^\[Service:", re.I)
 
 
@@ -151,15 +153,15 @@ class ParameterFile:
                 continue
             if bare.startswith("["):
                 section = self._open(line, number)
-            elif "=" in line:
+            elif _ASSIGNMENT.match(bare):
                 self._assign(section, line, number)
             else:
-                severity: Severity = "error" if bare.startswith("$") else "warning"
-                message = (
-                    "A line without `=` is skipped. Write `$$name=value` on one line, or start it with `#`."
-                )
-                at = At(f"{self.path.name} line {number}", Position(self.path, number))
-                self.report.add(severity, "ignored-rule", at, message, cause="no =")
+                self._skip(number, "error" if bare.startswith("$") else "warning")
+
+    def _skip(self, number: int, severity: Severity) -> None:
+        message = "This line sets nothing. Write `$$name=value` on one line, or start a comment with `#`."
+        at = At(f"{self.path.name} line {number}", Position(self.path, number))
+        self.report.add(severity, "ignored-rule", at, message, cause=message)
 
     def _open(self, line: str, number: int) -> Section:
         """A section that is not kept still takes the lines below it."""

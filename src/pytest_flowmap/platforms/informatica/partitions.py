@@ -52,6 +52,8 @@ def _meets_preconditions(source: Effective, override: Override, report: Report) 
     elif saved.partitions is None and saved.described:
         problem = "it has no default partitions. Configure some in the mapping or the task."
     else:
+        if saved.partitions is None:
+            report.skip("whether overridden sources have default partitions")
         if not source.connector.takes_overrides:
             message = (
                 "Overrides are documented for flat file and relational connections, and this one is "

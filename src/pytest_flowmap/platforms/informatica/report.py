@@ -68,14 +68,17 @@ class Report:
         return list(self._findings.values())
 
     def findings(self) -> list[Finding]:
-        """Only findings of one rule are folded, so one mistake made on many lines is put down to the file.
+        """A warning gives way to an error with its code, subject and line.
 
+        Only findings of one rule are folded, so one mistake made on many lines is put down to the file.
         `unused-rule` always is, since it must look the same in each package under a glob.
         """
         causes = Counter((f.code, f.cause or f.message) for f in self._findings.values())
+        errors = {(f.code, f.subject, f.position) for f in self._findings.values() if f.severity == "error"}
         return [
             replace(f, rule=_WHOLE_FILE)
             if f.rule and f.cause and (f.code == "unused-rule" or causes[f.code, f.cause] > _FLOOD)
             else f
             for f in self._findings.values()
+            if f.severity == "error" or (f.code, f.subject, f.position) not in errors
         ]

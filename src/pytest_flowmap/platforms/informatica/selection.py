@@ -1,5 +1,6 @@
 """Chooses the tasks that `rules.tasks` names, and finds how `rules.taskflow` starts them."""
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class Selection:
         chosen: set[Asset] = set()
         for index, item in enumerate(patterns):
             pattern, at = item.text(), At(f"tasks[{index}]", item.position)
-            names = [pattern] if pattern in by_name else [n for n in by_name if fnmatchcase(n, pattern)]
+            names = [pattern] if pattern in by_name else _matching(by_name, pattern)
             found = {asset for name in names for asset in by_name[name]}
             self.rules.append(RuleUse(f"tasks[{index}]", pattern, len(found), at.position))
             if not found:
@@ -93,6 +94,11 @@ class Selection:
         for start in starts:
             started.setdefault(start.task, []).append(start)
         return started
+
+
+def _matching(names: Iterable[str], glob: str) -> list[str]:
+    """A glob is about folders only if it has a `/`."""
+    return [name for name in names if ("/" in name) == ("/" in glob) and fnmatchcase(name, glob)]
 
 
 def _by_name(assets: list[Asset]) -> dict[str, list[Asset]]:
