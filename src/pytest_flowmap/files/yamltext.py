@@ -3,14 +3,17 @@
 import math
 import re
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
-
-import yaml
+from typing import Any
 
 from pytest_flowmap.files import limits
 from pytest_flowmap.files.jsontext import Steps, conflict_error
 from pytest_flowmap.model.errors import FlowmapError, Position
+
+# The C parser keeps the classes of the first `import yaml`, and pytester imports modules anew for each run.
+# So the classes come from the parser's own module.
+yaml: Any = import_module("yaml._yaml")
 
 _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -32,7 +35,7 @@ class YamlFile:
         self._file = file
         self._anchors: dict[str, tuple[Any, Steps]] = {}
         self._aliased = 0
-        self._next: Callable[[], Any] = yaml.CSafeLoader(text).get_event
+        self._next: Callable[[], Any] = yaml.CParser(text).get_event
         try:
             self.value = self._stream()
         except yaml.YAMLError as error:
@@ -76,7 +79,6 @@ class YamlFile:
 
     def _sequence(self, steps: Steps) -> list[Any]:
         items: list[Any] = []
-        event: Any
         while type(event := self._next()) is not yaml.SequenceEndEvent:
             child = (*steps, len(items))
             self.lines[child] = event.start_mark.line + 1
@@ -89,11 +91,11 @@ class YamlFile:
         while type(event := self._next()) is not yaml.MappingEndEvent:
             if type(event) is not yaml.ScalarEvent:
                 raise self._error('A key must be text. Put a variable in quotes: "{{ name }}".', event)
-            key, mark = event.value, cast(Any, event.start_mark)
+            key = event.value
             child = (*steps, key)
             if key in items:
                 raise self._error(f"The key `{key}` is repeated from line {self.lines[child]}.", event)
-            self.lines[child] = mark.line + 1
+            self.lines[child] = event.start_mark.line + 1
             items[key] = self._value(self._next(), child)
             if key == "<<" and not event.style:
                 merge = event
@@ -132,11 +134,13 @@ class YamlFile:
     def _error(self, message: str, event: Any) -> FlowmapError:
         return FlowmapError(message, Position(self._file, event.start_mark.line + 1))
 
-    def _syntax_error(self, error: yaml.YAMLError) -> FlowmapError:
-        if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+    def _syntax_error(self, error: Any) -> FlowmapError:
+        if getattr(error, "problem_mark", None) is None:
             return FlowmapError("Invalid YAML: the file holds a control character.", Position(self._file))
         problem = str(error.problem)
-        if "escape" in problem or "hexdecimal" in problem:
+        if "nesting depth" in problem:
+            problem, advice = f"it is nested past the limit of {limits.DEPTH} levels", ""
+        elif "escape" in problem or "hexdecimal" in problem:
             advice = " Backslashes stay as typed inside single quotes."
         elif "cannot start any token" in problem or "tab" in problem:
             advice = " Indent with spaces, and put text that starts with a sign in quotes."

@@ -1,0 +1,180 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from pytest_flowmap.cases.loader import load_tests, stem_of
+from pytest_flowmap.cli.schema import case_file_schema
+from pytest_flowmap.engine import judge
+from pytest_flowmap.files.node import parse_file
+from pytest_flowmap.model.catalogue import CATALOGUE
+from tests.harness.sample import definition
+from tests.support import FIXTURES, ROOT, SHARED, needs_shared
+
+CASE = "orders.flowmap.yaml"
+
+
+def test_show(project):
+    project.case("cases: [{name: a}, {name: b, forbid: [sales]}]")
+    assert json.loads(project.flowmap("show", f"{CASE}::a").stdout)["platform"] == "trifacta"
+    result = project.flowmap("show", f"{CASE}::b", "--path", "$.findings[*].code")
+    assert (json.loads(result.stdout), result.exit_code) == (["forbidden"], 1)
+    for case in (CASE, f"{CASE}::c"):
+        result = project.flowmap("show", case)
+        assert result.exit_code == 2 and f"    {CASE}::a\n    {CASE}::b\n" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments", [("show", "none.flowmap.yaml"), ("show", CASE, "--path", "a"), ("shw",)]
+)
+def test_unreadable_input_and_wrong_use_exit_with_2(project, arguments):
+    project.case()
+    result = project.flowmap(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+
+
+def test_explain_marks_what_changed_and_lists_what_did_not(project):
+    project.case("cases: [{rules: {objectImportRules: []}}]")
+    result = project.flowmap("explain", CASE)
+    assert (
+        "  ~ input:orders.csv  bucket\n      - lake-dev\n      + lake-prod\n             ^^^^\n"
+        in result.stdout
+    )
+    assert "No rule touched (1)\n  = input:rates" in result.stdout
+    assert "error unmapped-connection" in result.stdout
+    assert result.stdout.endswith("Plan: 3 changes, 1 untouched, 1 error, 0 warnings.\n")
+    assert result.exit_code == 1 and "\x1b" not in result.stdout
+
+
+def test_explain_folds_like_changes(project):
+    project.write("flow.json", json.dumps(definition(extra_files=1500)))
+    project.case()
+    output = project.flowmap("explain", CASE).stdout
+    assert "and 1,499 more like these" in output and len(output.splitlines()) < 50
+    assert "input:1504.csv" in project.flowmap("explain", CASE, "--all").stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_explain_uses_colour_on_a_terminal_unless_told_not_to(project, no_color):
+    project.case()
+    ours, theirs = os.openpty()
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": no_color}
+    subprocess.run(
+        [sys.executable, "-m", "pytest_flowmap.cli", "explain", CASE], stdout=theirs, env=environment
+    )
+    os.close(theirs)
+    output = os.read(ours, 65536)
+    os.close(ours)
+    assert b"objectImportRules[0]" in output and (b"\x1b[" in output) == (not no_color)
+
+
+def test_emit_writes_the_tested_rules_and_replaces_only_by_force(project):
+    project.case()
+    assert project.flowmap("emit", CASE, "--out", "out").exit_code == 0
+    (values,) = project.path.glob("out/*valueImportRules*")
+    assert json.loads(values.read_text()) == [{"type": "s3Bucket", "on": "lake-dev", "with": "lake-prod"}]
+    for file in project.path.glob("out/*"):
+        file.unlink()
+    values.write_text("mine")
+    result = project.flowmap("emit", CASE, "--out", "out")
+    assert result.exit_code == 2 and "--force" in result.stderr
+    assert [file.read_text() for file in project.path.glob("out/*")] == ["mine"]
+    assert project.flowmap("emit", CASE, "--out", "out", "--force").exit_code == 0
+    assert values.read_text() != "mine"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["forbid: [sales]", "expect: [{path: $.x}]", "golden: true", "marks: [skip]", "marks: [xfail]",
+     "forbid: [sales]\nfails_with: [forbidden]"],
+)  # fmt: skip
+def test_emit_refuses_a_failing_or_deliberately_broken_case(project, text):
+    project.case(text)
+    assert project.flowmap("emit", CASE, "--out", "out").exit_code == 1
+    assert not (project.path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["../escaped", "a/../../escaped", "link/escaped"])
+def test_emit_writes_only_under_out(project, monkeypatch, name):
+    (test,) = load_tests(project.case(), {})
+    monkeypatch.setattr(
+        type(judge(test).dry_run.outcome), "deployment", lambda self: {"fine": b"", name: b""}
+    )
+    (project.path / "out").mkdir()
+    (project.path / "out/link").symlink_to(project.path)
+    assert "would land outside" in project.flowmap("emit", CASE, "--out", "out", "--force").stderr
+    assert not (project.path / "escaped").exists() and not (project.path / "out/fine").exists()
+
+
+def test_init_writes_a_file_that_runs_and_never_overwrites(project):
+    name = 'a "b" {{ c }}\n#: [d]'
+    project.write("in/my [flow].json", json.dumps(definition(bucket="{{ lake }}", first_name=name)))
+    assert project.flowmap("init", "in/my [flow].json", "--out", "cases/a.flowmap.yaml").exit_code == 0
+    text = (project.path / "cases/a.flowmap.yaml").read_text()
+    assert text.startswith("# yaml-language-server: $schema=flowmap.schema.json\n") and "c-dev" in text
+    assert json.loads((project.path / "cases/flowmap.schema.json").read_text()) == case_file_schema()
+    assert (
+        project.flowmap("show", "cases/a.flowmap.yaml", "--path", "$.inputs[0].name").stdout.count("#: [d]")
+        == 1
+    )
+    assert project.flowmap("init", "flow.json", "--out", "cases/a.flowmap.yaml").exit_code == 2
+    assert (project.path / "cases/a.flowmap.yaml").read_text() == text
+    assert "must end in" in project.flowmap("init", "flow.json", "--out", "a.yaml").stderr
+
+
+def real_packages():
+    patterns = (
+        "trifacta/real/*.zip",
+        "atlas/real/*.zip",
+        "datahub/real/*/",
+        "informatica/real/packages/*.zip",
+    )
+    patterns += ("informatica/real/unzipped/*/", "informatica/real/source_control/*/")
+    return sorted(path for pattern in patterns for path in SHARED.glob(pattern))
+
+
+@needs_shared
+@pytest.mark.parametrize("package", real_packages(), ids=lambda path: path.name)
+def test_init_on_real_packages(project, package):
+    assert project.flowmap("init", str(package), "--out", CASE).exit_code == 0
+    for test in load_tests(project.path / CASE, {}):
+        assert judge(test).problems == []
+    assert len((project.path / CASE).read_text().splitlines()) < 100
+
+
+def test_codes(project):
+    assert all(code in project.flowmap("codes").stdout for code in CATALOGUE)
+    assert CATALOGUE["range-gap"].mend in project.flowmap("codes", "range-gap").stdout
+    assert "Did you mean `range-gap`" in project.flowmap("codes", "rang-gap").stderr
+    assert project.flowmap("codes", "--markdown").stdout in (ROOT / "docs/findings.md").read_text(
+        encoding="utf-8"
+    )
+
+
+def test_every_fixture_fits_the_schema(project):
+    schema = json.loads(project.flowmap("schema").stdout)
+    Draft202012Validator.check_schema(schema)
+    files = [file for file in FIXTURES.rglob("*") if stem_of(file)]
+    assert len(files) > 10
+    for file in files:
+        Draft202012Validator(schema).validate(parse_file(file.read_bytes(), file).value)
+
+
+@pytest.mark.parametrize(
+    ("case", "fits"),
+    [
+        ({"target": {"version": 2.4}, "rules": {"request": "r.json"}}, True),
+        ({"target": {"release": 9.1}, "expect": [{"path": "$", "count": "{{ n }}"}]}, True),
+        ({"expects": []}, False),
+        ({"rules": {"valueImportRule": []}}, False),
+        ({"platform": "atlas", "rules": {"valueImportRules": []}}, False),
+        ({"cases": [{"expect": [{"path": "$", "count": "three"}]}]}, False),
+        ({"fails_with": ["untouchd"]}, False),
+    ],
+)
+def test_the_schema_tells_right_from_wrong(case, fits):
+    assert Draft202012Validator(case_file_schema()).is_valid(case) == fits

@@ -1,0 +1,109 @@
+import json
+
+import pytest
+
+from pytest_flowmap import run
+from tests.harness.sample import definition
+
+ONLY_CONNECTION = "cases:\n- rules: {valueImportRules: []}\n"
+UNUSED = "    - {type: fileLocation, on: /archive, with: /old}\n"
+
+
+def test_a_case_without_assertions_gates_on_the_dry_run(project):
+    project.case()
+    project.passes()
+    project.case(ONLY_CONNECTION)
+    assert "error untouched: input:orders.csv" in project.fails()
+
+
+def test_a_rule_without_a_hit_fails_at_its_line(project):
+    file = project.case()
+    file.write_text(file.read_text() + UNUSED)
+    assert "orders.flowmap.yaml:7: error unused-rule" in project.fails()
+
+
+@pytest.mark.parametrize(
+    ("entry", "subjects"),
+    [
+        ("lake", []),
+        ("prod", []),
+        ("bucket", []),
+        ("sales", ["input:rates"]),
+        ("7", ["connection:warehouse", "input:rates"]),
+        ("s3://lake-prod/out/", ["output:Clean orders"]),
+        ({"matches": "^/in/c"}, ["input:customers.csv"]),
+    ],
+)
+def test_forbid_takes_whole_words_or_patterns(project, entry, subjects):
+    rules = {
+        "valueImportRules": [{"type": "s3Bucket", "on": "lake-dev", "with": "lake-prod"}],
+        "objectImportRules": [
+            {"tableName": "connections", "onCondition": {"id": 24}, "withCondition": {"id": 7}}
+        ],
+    }
+    result = run("flow.json", rules=rules, forbid=[entry])
+    assert sorted(finding.subject for finding in result.errors if finding.code == "forbidden") == subjects
+
+
+def test_allow_accepts_only_its_subjects(project):
+    project.case(ONLY_CONNECTION + "allow: [{code: untouched, subject: 'input:*', reason: shared}]")
+    output = project.fails()
+    assert "untouched: output:Clean orders" in output and "untouched: input" not in output
+    project.case(ONLY_CONNECTION + "allow: [{code: untouched, subject: '*put:*', reason: shared}]")
+    assert "Allowed: 3 findings." in project.passes("--flowmap-strict")
+
+
+def test_allowing_an_error_needs_a_subject(project):
+    project.case(ONLY_CONNECTION + "allow: [{code: untouched, reason: shared}]")
+    assert "needs a `subject`" in project.fails()
+
+
+def test_a_subject_with_brackets_can_be_allowed(project):
+    file = project.case()
+    allow = "allow: [{code: unused-rule, subject: 'rule:valueImportRules[1]', reason: later}]"
+    file.write_text(file.read_text() + UNUSED + allow)
+    project.passes("--flowmap-strict")
+
+
+def test_a_warning_is_summarised_and_fails_under_strict(project):
+    project.case("allow: [{code: untouched, subject: 'input:gone', reason: shared}]")
+    assert "orders.flowmap.yaml:7: warning unused-allow" in project.passes()
+    assert "unused-allow" in project.fails("--flowmap-strict")
+
+
+def test_a_flood_is_one_finding_and_allow_comes_first(project):
+    project.write("flow.json", json.dumps(definition(extra_files=40)))
+    allow = [{"code": "forbidden", "subject": "input:1?.csv", "reason": "r"}]
+    (finding,) = [f for f in run("flow.json", forbid=["in"], allow=allow).errors if f.code == "forbidden"]
+    assert (finding.subject, finding.count, finding.examples[0]) == ("input:*", 32, "input:orders.csv")
+
+
+def test_fails_with_wants_exactly_its_codes(project):
+    project.case(ONLY_CONNECTION + "fails_with: [untouched]")
+    project.passes()
+    project.case("fails_with: [untouched]")
+    assert ":7: `fails_with` expects `untouched`, but the dry run gave no error" in project.fails()
+    project.case(ONLY_CONNECTION + "fails_with: [untouched]\nforbid: [sales]")
+    assert "error forbidden" in project.fails()
+    project.case(ONLY_CONNECTION + "fails_with: [untouched]\nexpect: [{path: $.nothing}]")
+    assert "matches nothing" in project.fails()
+
+
+def test_after_an_abort_assertions_and_golden_are_not_judged(project):
+    project.case("target: {release: 7.1}\nfails_with: would-abort\ngolden: true\nexpect: [{path: $.nothing}]")
+    project.passes("--flowmap-update")
+    assert not (project.path / "golden").exists()
+
+
+def test_under_a_glob_a_rule_must_match_in_some_package(project):
+    project.write("flows/a.json", json.dumps(definition()))
+    project.write("flows/b.json", json.dumps(definition(first_path="/archive/orders.csv")))
+    file = project.case()
+    file.write_text(file.read_text().replace("flow.json", "flows/*.json") + UNUSED)
+    project.passes(count=3)
+    project.write("flows/b.json", json.dumps(definition()))
+    output = project.fails(passed=2)
+    assert "FAILED orders.flowmap.yaml::orders[all packages]" in output
+    assert project.flowmap("emit", "orders.flowmap.yaml::orders[a.json]", "--out", "out").exit_code == 1
+    file.write_text(file.read_text() + "fails_with: [unused-rule]")
+    project.passes(count=3)

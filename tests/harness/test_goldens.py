@@ -1,0 +1,163 @@
+import json
+
+import pytest
+
+from tests.harness.sample import definition
+
+GOLDEN = "golden/orders/orders.json"
+
+
+def recorded(project, text="golden: true"):
+    project.case(text)
+    project.passes("--flowmap-update")
+    return project.path / GOLDEN
+
+
+def edit(file, change):
+    stored = json.loads(file.read_text(encoding="utf-8"))
+    change(stored["value"])
+    file.write_text(json.dumps(stored), encoding="utf-8")
+
+
+def test_a_missing_golden_fails_and_is_written_only_on_request(project):
+    project.case("golden: true")
+    assert "is missing" in project.fails()
+    assert not (project.path / "golden").exists()
+    assert GOLDEN in project.passes("--flowmap-update")
+    project.passes()
+    assert "Wrote" not in project.passes("--flowmap-update")
+
+
+def test_the_bytes_of_format_1(project):
+    project.write("flow.json", json.dumps(definition(first_name="café.csv")))
+    file = recorded(project, "golden: {path: '$.recipes[0]', ignore: [$.flow]}")
+    assert file.read_bytes().decode() == (
+        '{\n  "format": 1,\n  "value": {\n    "id": 104,\n    "name": "Clean orders",\n'
+        '    "primaryInput": "café.csv"\n  }\n}\n'
+    )
+
+
+def test_the_default_golden_is_the_view(project):
+    value = json.loads(recorded(project).read_text())["value"]
+    assert value.keys() == {"inputs", "outputs", "recipes", "connections", "parameters", "webhooks"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_line_ends_and_encoding_do_not_matter(project, encoding):
+    file = recorded(project)
+    file.write_bytes(file.read_text().replace("\n", "\r\n").encode(encoding))
+    project.passes()
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda view: view["inputs"][0].update(id=True), "input `orders.csv`: id\n      golden  true\n"),
+        (lambda view: view["inputs"][1].update(bucket="x"), "input `customers.csv`: bucket"),
+        (lambda view: view["inputs"][1].update(__hidden=1), "__hidden is only in the golden"),
+        (lambda view: view["inputs"][2].update(dbPath=["sales\r"]), r'"sales\r"'),
+        (lambda view: view["inputs"].pop(0), "input `orders.csv` is not in the golden"),
+        (lambda view: view["inputs"].insert(0, {"name": "old"}), "input `old` is only in the golden"),
+        (lambda view: view["inputs"].reverse(), "the same items, in another order"),
+        (lambda view: view.update(inputs=3), "golden  3"),
+    ],
+)
+def test_a_difference_is_reported_by_name(project, change, said):
+    edit(recorded(project), change)
+    output = project.fails()
+    assert said in output
+    assert "rates" not in output or "sales" in said or "golden  3" in said
+
+
+def test_a_failing_case_writes_nothing(project):
+    project.case("golden: true\nforbid: [lake-prod]")
+    assert "not written" in project.fails("--flowmap-update")
+    assert not (project.path / "golden").exists()
+
+
+def test_ignore_leaves_out_only_what_it_names(project):
+    file = recorded(project, "golden: {path: $.inputs, ignore: ['$.inputs[*].id', '$.inputs[2]']}")
+    value = json.loads(file.read_text())["value"]
+    assert [("id" in item, item["name"]) for item in value] == [
+        (False, "orders.csv"),
+        (False, "customers.csv"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("{ignore: ['$.inputs[*].idd']}", "`ignore[0]` matches nothing"),
+        ("{ignore: [$.changes]}", "nothing inside the golden"),
+        ("{path: $.inputs, ignore: ['$.inputs[*]']}", "leaves nothing"),
+        ("{path: $.input}", "`path` matches nothing"),
+        ("{ignores: []}", "Did you mean `ignore`"),
+    ],
+)
+def test_a_mask_or_path_that_misses_fails_even_when_updating(project, options, said):
+    project.case(f"golden: {options}")
+    assert said in project.fails("--flowmap-update")
+    assert not (project.path / "golden").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ('{"format": 2, "value": {}}', "format 2"),
+        ('{"format": true, "value": {}}', "format true"),
+        ('[{"type": "s3Bucket"}]', "not a golden"),
+        ("{\n<<<<<<< HEAD\n", "orders.json:2: The file holds merge-conflict markers"),
+    ],
+)
+def test_what_is_not_a_known_golden_is_never_overwritten(project, content, said):
+    project.case("golden: true")
+    file = project.write(GOLDEN, content)
+    assert said in project.fails()
+    assert said in project.fails("--flowmap-update")
+    assert file.read_text() == content
+
+
+def test_names(project):
+    project.case("""
+        golden: true
+        cases:
+          - {name: Q1 / ../Données 2.0, environments: {prod: {}}}
+          - {name: elsewhere, golden: {file: kept/here.json}}
+    """)
+    project.passes("--flowmap-update", count=2)
+    assert (project.path / "golden/orders/q1-..-données-2.0-prod-.json").is_file()
+    assert (project.path / "kept/here.json").is_file()
+
+
+def test_two_tests_never_share_a_golden(project):
+    project.case("golden: true\ncases: [{name: a b}, {name: A-B}]")
+    assert "would share the golden" in project.fails("--flowmap-update")
+    project.case("golden: {file: one.json}")
+    project.case("golden: {file: sub/../ONE.json}", "other.flowmap.yaml")
+    assert "would share the golden" in project.fails("--flowmap-update", count=2)
+    assert not list(project.path.rglob("[oO][nN][eE].json"))
+
+
+def test_undeclared_goldens_are_listed_and_kept(project):
+    project.case("golden: true\ncases: [{name: a}, {name: b}, {name: c}]")
+    project.case("golden: true", "other.flowmap.yaml")
+    project.passes("--flowmap-update", count=4)
+    project.case("golden: true\ncases: [{name: a}, {name: b}]")
+    output = project.passes("orders.flowmap.yaml::a", "--flowmap-update")
+    assert "Goldens that no case declares:\n    golden/orders/c.json\n" in output
+    assert output.count(".json") == 1
+    assert (project.path / "golden/orders/c.json").exists()
+
+
+def test_a_full_disk_leaves_the_old_golden_whole(project, monkeypatch):
+    file = recorded(project)
+    edit(file, lambda view: view["inputs"].pop())
+    before = file.read_bytes()
+
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    assert "No space left on device" in project.fails("--flowmap-update")
+    assert file.read_bytes() == before
+    assert [entry.name for entry in file.parent.iterdir()] == [file.name]
