@@ -41,6 +41,11 @@ def test_coverage_and_what_is_left():
     assert "parameter file sales.param" in outcome_of(HERE, "export").unchecked
 
 
+def test_the_lines_of_other_tasks_are_no_part_of_coverage():
+    outcome = outcome_of(HERE, "export", parameterFile="prod", tasks="mt_rates")
+    assert [rule.hits for rule in outcome.rules if "[mt_" in rule.name] == [1, 1]
+
+
 def test_a_forbidden_name_is_put_down_to_its_source():
     result = run(FOLDER, rules={"tasks": "mt_orders"}, forbid=["Sandbox_Oracle"])
     assert {f.subject for f in result.errors} == {"source:mt_orders/Orders", "parameter:mt_orders/$$database"}

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_flowmap import run
-from tests.informatica.support import OVERRIDE, entry, outcome_of
+from tests.informatica.support import MOVED, OVERRIDE, entry, outcome_of
 from tests.support import SHARED, codes, needs_shared
 
 pytestmark = needs_shared
@@ -67,3 +67,11 @@ def test_a_mapplet_parameter_needs_the_name_of_the_instance(tmp_path):
     (tmp_path / "p").write_text(text)
     result = run(TREES / "mapplet_source", rules={"parameterFile": tmp_path / "p"})
     assert codes(result.errors) == ["untouched", "unused-rule"]
+
+
+def test_the_example_in_the_vendors_manual(check):
+    page = (SHARED / "vendor-docs" / "informatica-partition-overrides.txt").read_text(encoding="utf-8")
+    example = page[page.index("\n[\n") : page.rindex("]") + 1]
+    result = check(MOVED + "[Sales].[Loads].[mt_staff]\n" + OVERRIDE, example.encode(), tasks="mt_staff")
+    assert result.findings == []
+    assert result.find("$.tasks[0].sources[*].partitions") == [e["partitions"] for e in json.loads(example)]

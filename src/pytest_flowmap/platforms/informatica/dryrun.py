@@ -10,7 +10,7 @@ from pytest_flowmap.platforms.informatica.package import Package
 from pytest_flowmap.platforms.informatica.parameterfile import OVERRIDE, Line, ParameterFile
 from pytest_flowmap.platforms.informatica.partitions import apply_overrides, check_partitions
 from pytest_flowmap.platforms.informatica.report import At, Report
-from pytest_flowmap.platforms.informatica.resolution import Resolution, Scope
+from pytest_flowmap.platforms.informatica.resolution import Resolution, Scope, report_hidden
 from pytest_flowmap.platforms.informatica.runs import Run
 from pytest_flowmap.platforms.informatica.sections import Headings
 from pytest_flowmap.platforms.informatica.selection import Selection, Start
@@ -31,8 +31,8 @@ class DryRun:
         self._hidden: dict[Line, Line] = {}
         self._readers: dict[tuple[str, ...], list[ParameterFile]] = {}
         """The files that are read for each chosen task, by its heading."""
-        self._asked_for: dict[str, list[str]] = {}
-        """The tasks that take values, by the name of the file that they ask for."""
+        self._asked_for: dict[str, None] = {}
+        """The file names that tasks which take values ask for."""
         if "connections" not in target:
             report.skip("target.connections")
 
@@ -52,7 +52,8 @@ class DryRun:
         if self._shipped:
             self._check_files(self._shipped)
             self._connections.report_untouched()
-            rules = [*rules, *self._shipped.rule_uses()]
+            left_out = {asset.heading for asset in set(package.task_assets) - set(self._selection.tasks)}
+            rules = [*rules, *self._shipped.rule_uses(left_out)]
         return InformaticaOutcome(package, runs, report, rules)
 
     def _check_taskflows(self) -> None:
@@ -97,16 +98,20 @@ class DryRun:
         if not file.misread:
             at = At("parameterFile", (scope.own or file.top).position)
             self._connections.note_untouched(run, at, has_file=True)
-        takes_values = scope.override or any(not name.startswith("$PM") for name in resolution.winners)
-        if takes_values and run.file_name:
-            self._asked_for.setdefault(run.file_name, []).append(run.task.subject)
-        elif takes_values and start.step.file_name is not None:
+        if scope.override or any(not name.startswith("$PM") for name in resolution.winners):
+            self._note_file_name(run, start, shipped)
+        run.file_name = file.path.name
+
+    def _note_file_name(self, run: Run, start: Start, shipped: ShippedFiles) -> None:
+        """A single file stands in for whichever one the task asks for, or for none."""
+        if run.file_name:
+            self._asked_for[run.file_name] = None
+        elif start.step.file_name is not None:
             message = (
                 "The task names no parameter file and no taskflow supplies one, so it reads none by itself. "
                 "Name the file in the task, or pass it with each request that starts the task."
             )
-            report.warn("manual-step", shipped.at, message, run.task.subject)
-        run.file_name = file.path.name
+            self._report.warn("manual-step", shipped.at, message, run.task.subject)
 
     def _check_files(self, shipped: ShippedFiles) -> None:
         report = self._report
@@ -115,13 +120,7 @@ class DryRun:
             report.extend(file.report.found)
             headings.check(file, report)
             self._check_reach(file, headings, shipped)
-        for line, winner in self._hidden.items():
-            if not report.hits[line.rule]:
-                message = (
-                    f"No chosen task gets this value of `{line.name}`: a stronger section hides it, "
-                    f"as `{winner.section}` does on line {winner.position.line}."
-                )
-                report.warn("ignored-rule", line, message, cause="hidden")
+        report_hidden(self._hidden, report)
         if not shipped.files and not any(f.rule == shipped.at.rule for f in report.found):
             if self._selection.tasks or self._whole_package:
                 report.error("unused-rule", shipped.at, "No chosen task reads a parameter file from here.")

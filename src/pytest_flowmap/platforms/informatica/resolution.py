@@ -131,3 +131,14 @@ class Resolution:
             advice = self._report.suggest(name, [*self._declared, OVERRIDE]) or " Remove the line."
             message = f"Task `{task.name}` has no parameter `{name}`.{advice}"
             self._report.add(severity, "unused-rule", line, message, cause="unused line")
+
+
+def report_hidden(hidden: dict[Line, Line], report: Report) -> None:
+    """A default that only some tasks replace is no fault."""
+    for line, winner in hidden.items():
+        if not report.hits[line.rule]:
+            message = (
+                f"No chosen task gets this value of `{line.name}`: a stronger section hides it, "
+                f"as `{winner.section}` does on line {winner.position.line}."
+            )
+            report.warn("ignored-rule", line, message, cause="hidden")

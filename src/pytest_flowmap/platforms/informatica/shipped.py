@@ -71,12 +71,14 @@ class ShippedFiles:
             return self._overrides[name]
         return []
 
-    def rule_uses(self) -> list[RuleUse]:
+    def rule_uses(self, left_out: set[tuple[str, ...]]) -> list[RuleUse]:
+        """`left_out` holds the headings of tasks that were not chosen. Their lines were not tried."""
         hits = self._report.hits
         lines = {
             line.rule: RuleUse(line.rule, f"{line.name}={line.shown}", hits[line.rule], line.position)
             for file in self.files.values()
             for section in file.sections
+            if section.parts not in left_out
             for line in section.lines.values()
         }
         overrides = [override for entries in self._overrides.values() for override in entries]
