@@ -296,7 +296,7 @@ def test_what_a_taskflow_step_sets(check, tmp_path):
 
 def test_one_mistake_on_many_lines_is_one_finding(check):
     result = check(MOVED + "".join(f"$$p{n}=x \n" for n in range(50)))
-    assert only(result, "warning", "invalid-value", "50 times").count == 50
+    assert only(result, "warning", "invalid-value", "ends with a blank").count == 50
 
 
 def test_an_edited_file_is_read_again(tmp_path):
