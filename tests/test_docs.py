@@ -12,7 +12,7 @@ import pytest
 
 from pytest_flowmap.files import limits
 from pytest_flowmap.files.node import parse_file
-from tests.support import FIXTURES, ROOT
+from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # .ci/run is what runs these.
@@ -26,7 +26,8 @@ def blocks(page):
 
 @pytest.fixture
 def shell(tmp_path):
-    shutil.copytree(FIXTURES, tmp_path / "fixtures")
+    for folder in ("fixtures", "examples"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = {
         **os.environ,
@@ -89,6 +90,7 @@ def test_ci_recipes_make_the_files_that_they_publish(shell, tmp_path):
         *job["script"],
         hooks["repos"][0]["hooks"][0]["entry"],
     ]
+    shutil.rmtree(tmp_path / "examples")
     result = shell(SET_UP.sub("", "\n".join(commands)))
     assert result.returncode == 0, result.stdout
     published = re.findall(r"out/[\w.]+", str([step.get("with") for step in steps]) + str(job["artifacts"]))

@@ -60,11 +60,11 @@ def fold(findings: list[Finding]) -> list[Finding]:
 def _folded(group: list[Finding]) -> Finding:
     first = group[0]
     kinds = {finding.subject.partition(":")[0] for finding in group}
-    examples = [finding.subject for finding in group[:_EXAMPLES]]
+    others = [finding.subject for finding in group[1:]]
     return replace(
         first,
         subject=f"{kinds.pop()}:*" if len(kinds) == 1 else "*",
-        message=f"{len(group):,} times, as for {listed(examples[:3])}. The first: {first.message}",
+        message=f"{len(group):,} alike. For `{first.subject}`: {first.message} Others: {listed(others, 2)}.",
         count=len(group),
-        examples=tuple(examples),
+        examples=(first.subject, *others[: _EXAMPLES - 1]),
     )

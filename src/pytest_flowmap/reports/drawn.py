@@ -8,7 +8,9 @@ from pytest_flowmap.model.diagrams import Box, Diagram, FlowDiagram
 from pytest_flowmap.model.verdict import DryRun
 
 _DIAGRAMS = 12
-_BOXES_PER_ROLE = 14
+# Boxes of one role in one flow.
+_WHOLE_UP_TO = 16
+_EXAMPLES = 6
 _SPANS = 200
 
 
@@ -52,7 +54,9 @@ def _trimmed(diagram: FlowDiagram, by_rank: list[Box]) -> FlowDiagram:
     stand_ins: dict[str, str] = {}
     folded = []
     for role in ("input", "step", "output"):
-        if rest := [box for box in by_rank if box.role == role][_BOXES_PER_ROLE:]:
+        of_role = [box for box in by_rank if box.role == role]
+        if len(of_role) > _WHOLE_UP_TO:
+            rest = of_role[_EXAMPLES:]
             folded.append(Box(f"\0{role}", rest[0].role, f"{len(rest):,} more, not drawn"))
             stand_ins.update((box.id, folded[-1].id) for box in rest)
     edges = dict.fromkeys(

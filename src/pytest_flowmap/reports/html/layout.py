@@ -11,7 +11,7 @@ from pytest_flowmap.reports.plan import as_text
 WIDTH = 1100
 _COLUMNS = {"input": (1, 400), "step": (460, 170), "output": (699, 400)}
 _LETTERS_PER_LINE = 52
-_GAP = 12
+_GAPS = {"input": 10, "step": 22, "output": 10}
 
 
 class PlacedBox(NamedTuple):
@@ -38,18 +38,18 @@ def lay_out_flow(diagram: FlowDiagram, marks: dict[str, str]) -> FlowLayout:
         role: sorted((box for box in diagram.boxes if box.role == role), key=lambda box: order[box.id])
         for role in _COLUMNS
     }
-    gaps = {role: 22 if role == "step" else _GAP for role in _COLUMNS}
-    heights = {
-        role: sum(_height(box) + gaps[role] for box in boxes) - gaps[role] for role, boxes in columns.items()
-    }
-    height = max(heights.values()) + 2
+    filled = {role: sum(map(_height, boxes)) for role, boxes in columns.items()}
+    height = max(filled[role] + _GAPS[role] * len(boxes) for role, boxes in columns.items())
     placed: dict[str, PlacedBox] = {}
     for role, boxes in columns.items():
-        (x, width), y = _COLUMNS[role], (height - heights[role]) // 2
+        gap = (height - filled[role]) / max(len(boxes), 1)
+        (x, width), y = _COLUMNS[role], gap / 2
         for box in boxes:
             state = "plain" if box.after is None else "untouched" if is_untouched(box) else "remapped"
-            placed[box.id] = PlacedBox(box, x, y, width, _height(box), state, marks.get(box.subject or ""))
-            y += _height(box) + gaps[role]
+            placed[box.id] = PlacedBox(
+                box, x, round(y), width, _height(box), state, marks.get(box.subject or "")
+            )
+            y += _height(box) + gap
     edges = [
         _edge(placed[start], placed[end]) for start, end in diagram.edges if start in placed and end in placed
     ]
