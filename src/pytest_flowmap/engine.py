@@ -12,7 +12,7 @@ from pytest_flowmap.checks.findings import apply_allowances, fold
 from pytest_flowmap.checks.forbid import forbidden
 from pytest_flowmap.files.jsontext import gc_paused
 from pytest_flowmap.files.node import Node
-from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.records import Finding
 from pytest_flowmap.model.text import listed, unknown_name
 from pytest_flowmap.model.verdict import DryRun, Problem, Verdict
@@ -100,7 +100,10 @@ def unused_everywhere(test: Test) -> list[Finding]:
     for package in test.all_packages[1:]:
         if unused:
             here = unused_in(package)
-            unused = {key: finding for key, finding in unused.items() if key in here}
+            # An error in any package outweighs a warning in another.
+            unused = {
+                key: f if f.severity == "error" else here[key] for key, f in unused.items() if key in here
+            }
     return fold(list(unused.values()))
 
 
@@ -112,12 +115,17 @@ def _weigh(
         if finding.severity == "error":
             errors.add(finding.code)
         fails = finding.code not in expected if finding.severity == "error" else strict
-        placed = finding if finding.position else replace(finding, position=test.position)
+        placed = finding if finding.position else replace(finding, position=_mended_at(test))
         (verdict.failing if fails else verdict.tolerated).append(placed)
     if test.fails_with_node and (missing := sorted(expected - errors)):
         found = listed(sorted(errors), 20) if errors else "no error"
         title = f"`fails_with` expects {listed(missing, 20)}, but the dry run gave {found}."
         verdict.problems.append(Problem("fails_with", title, test.fails_with_node.position))
+
+
+def _mended_at(test: Test) -> Position | None:
+    """The line to edit for a finding that no one rule caused."""
+    return (test.rules[-1].position if test.rules else None) or test.position
 
 
 def _check(test: Test, result: DryRun, update: bool, verdict: Verdict) -> Callable[[], Path | None] | None:

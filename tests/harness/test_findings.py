@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from pytest_flowmap import run
+from pytest_flowmap import Finding, engine, run
+from pytest_flowmap.cases.loader import load_tests
+from pytest_flowmap.model.verdict import DryRun
 from tests.harness.sample import definition
 
 ONLY_CONNECTION = "cases:\n- rules: {valueImportRules: []}\n"
@@ -107,3 +109,17 @@ def test_under_a_glob_a_rule_must_match_in_some_package(project):
     assert project.flowmap("emit", "orders.flowmap.yaml::orders[a.json]", "--out", "out").exit_code == 1
     file.write_text(file.read_text() + "fails_with: [unused-rule]")
     project.passes(count=3)
+
+
+@pytest.mark.parametrize("severities", [("warning", "error"), ("error", "warning")])
+def test_under_a_glob_an_error_outweighs_a_warning_in_any_order(project, monkeypatch, severities):
+    for severity in severities:
+        project.write(f"flows/{severities.index(severity)}-{severity}.json", json.dumps(definition()))
+
+    def dry_run(test):
+        finding = Finding("unused-rule", test.package.stem.partition("-")[2], "Unused.", "rule:r")
+        return DryRun("trifacta", None, [finding], [], [finding])
+
+    monkeypatch.setattr(engine, "dry_run", dry_run)
+    tests = load_tests(project.write("a.flowmap.yaml", "package: flows/*\nrules: {}"), {})
+    assert not engine.judge(tests[-1]).passed

@@ -25,7 +25,7 @@ def explanation(result: DryRun, *, whole: bool, colour: bool) -> Iterator[str]:
         yield ""
     for severity, shade in (("error", "red"), ("warning", "yellow")):
         findings = [f for f in (result.unfolded if whole else result.findings) if f.severity == severity]
-        for heading, *details in finding_blocks(findings, whole=whole):
+        for heading, *details in finding_blocks(findings, None) if whole else finding_blocks(findings):
             yield from (click.style(heading, fg=shade, bold=True), *details, "")
     for allowed in result.allowed:
         yield printable(f"allowed {allowed.finding.code}: {allowed.finding.subject}")

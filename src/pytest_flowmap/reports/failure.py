@@ -7,8 +7,6 @@ from pytest_flowmap.model.records import Finding
 from pytest_flowmap.model.text import counted, printable
 from pytest_flowmap.model.verdict import Verdict
 
-_GROUPS_SHOWN = 30
-
 
 def failure_report(verdict: Verdict) -> str:
     blocks = [[headline(verdict)], *finding_blocks(verdict.failing)]
@@ -33,22 +31,20 @@ def headline(verdict: Verdict) -> str:
     return ", ".join(parts + [text for kind, text in wording.items() if kind in kinds])
 
 
-def finding_blocks(findings: list[Finding], *, whole: bool = False) -> Iterator[list[str]]:
+def finding_blocks(findings: list[Finding], most: int | None = 30) -> Iterator[list[str]]:
     """Findings that say the same thing share a block."""
     groups: dict[tuple[str, str, str, Position | None], list[Finding]] = {}
     for finding in findings:
         groups.setdefault((finding.severity, finding.code, finding.message, finding.position), []).append(
             finding
         )
-    for (severity, code, message, position), group in list(groups.items())[
-        : None if whole else _GROUPS_SHOWN
-    ]:
+    for (severity, code, message, position), group in list(groups.items())[:most]:
         subjects = ", ".join(dict.fromkeys(finding.subject for finding in group))
         rule = group[0].rule
         by_rule = f" ({rule})" if rule and rule not in subjects else ""
         yield _block(position, f"{severity} {code}: {subjects}{by_rule}", [message])
-    if len(groups) > _GROUPS_SHOWN and not whole:
-        rest = list(groups)[_GROUPS_SHOWN:]
+    if most and len(groups) > most:
+        rest = list(groups)[most:]
         codes = ", ".join(dict.fromkeys(code for _, code, _, _ in rest))
         yield [f"and {len(rest):,} more ({codes}). `flowmap explain CASE --all` lists them all."]
 

@@ -122,7 +122,7 @@ def _row(*cells: object) -> str:
 def _closing(run: Run) -> Iterator[str]:
     if run.unchecked:
         parts = (f"{_prose(part)} ({counted(count, 'test')})" for part, count in run.unchecked.items())
-        yield f"**Not checked:** {', '.join(parts)}\n"
+        yield f"**Not checked:** {'; '.join(parts)}\n"
     if run.undeclared_goldens:
         files = ", ".join(_code(display_path(file)) for file in run.undeclared_goldens[:10])
         yield f"**{counted(len(run.undeclared_goldens), 'golden')} that no case declares:** {files}\n"

@@ -15,7 +15,7 @@ Line = tuple[str, str | None]
 
 
 def summary_lines(run: Run, *, verbose: bool) -> Iterator[Line]:
-    for heading, *details in finding_blocks(run.warnings):
+    for heading, *details in finding_blocks(run.warnings, None if verbose else _LISTED):
         yield heading, "yellow"
         yield from ((line, None) for line in details)
     if run.coverage:
@@ -24,7 +24,7 @@ def summary_lines(run: Run, *, verbose: bool) -> Iterator[Line]:
         yield f"Allowed: {counted(run.allowed_count, 'finding')}.", None
     if run.unchecked:
         parts = [f"{part} ({counted(count, 'test')})" for part, count in run.unchecked.items()]
-        yield printable(f"Not checked: {', '.join(_capped(parts, verbose))}."), None
+        yield printable(f"Not checked: {'; '.join(_capped(parts, verbose))}."), None
     for note, count in Counter(note for record in run.records for note in record.notes).items():
         yield printable(note + (f" ({count:,} tests)" if count > 1 else "")), None
     written = [record.golden_written for record in run.records if record.golden_written]

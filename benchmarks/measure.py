@@ -1,0 +1,65 @@
+"""Times whole processes."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+BIN = Path(sys.executable).parent
+# As for a user who installed flowmap alone: the other plugins in a developer's venv would pad the baseline.
+PYTEST = [
+    BIN / "pytest",
+    "-q",
+    "-pno:cacheprovider",
+    "-pno:hypothesispytest",
+    "-pno:anyio",
+    "-pno:pytest_httpserver",
+]
+FLOWMAP = BIN / "flowmap"
+
+Command = list[str | Path]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def once(command: Command, folder: Path, status: int = 0) -> Cost:
+    with tempfile.TemporaryFile() as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        _, waited, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(waited)
+        if process.returncode != status:
+            output.seek(0)
+            raise SystemExit(f"{command} exited with {process.returncode}:\n{output.read()[-3000:].decode()}")
+    return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def medians(commands: list[Command], folder: Path, runs: int = 5, status: int = 0) -> list[Cost]:
+    """The commands take turns, so that a busy moment slows them alike."""
+    rounds = [[once(command, folder, status) for command in commands] for _ in range(runs)]
+    return [Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
+
+
+def in_child(function: str, *arguments: object) -> Path:
+    """Calls an input generator in a process of its own: a child's peak memory starts from its parent's."""
+    module, _, name = function.partition(".")
+    code = f"from pathlib import *; from benchmarks.{module} import {name}; print({name}(*{arguments!r}))"
+    return Path(subprocess.check_output([sys.executable, "-c", code], text=True).strip())
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))

@@ -1,0 +1,138 @@
+"""The figures that have a target."""
+
+import gzip
+import json
+import sys
+from pathlib import Path
+
+from benchmarks.measure import FLOWMAP, PYTEST, Command, heading, in_child, medians, once, row
+
+# Third-party exports are not shipped. Their rows are left out where they are absent.
+SAMPLES = Path(__file__).resolve().parents[2] / "shared"
+
+PARSE_FLOOR = """
+import gc, sys, zipfile, orjson
+gc.disable()
+with zipfile.ZipFile(sys.argv[1]) as archive:
+    members = [orjson.loads(archive.read(name)) for name in archive.namelist()]
+"""
+DIFFERENCE = """
+import json, sys, time
+from pathlib import Path
+from deepdiff import DeepDiff
+from pytest_flowmap.cases.loader import load_tests
+from pytest_flowmap.checks.differences import describe_differences
+from pytest_flowmap.engine import dry_run
+from pytest_flowmap.files.jsontext import plain_copy
+outcome = dry_run(load_tests(Path(sys.argv[1]), {})[0]).outcome
+stored, value = plain_copy(outcome.view), plain_copy(outcome.view)
+stored["entities"][12345]["attributes"]["owner"] = "other"
+start = time.perf_counter()
+found = DeepDiff(stored, value) if sys.argv[2] == "deepdiff" else describe_differences(stored, value, outcome, "")
+assert found
+with open(sys.argv[2], "a") as log:
+    print(time.perf_counter() - start, file=log)
+"""
+TRIFACTA_CASE = r"""
+  - name: case {n}
+    rules:
+      valueImportRules:
+        - {{type: fileLocation, on: '/^\/[^/]+\//', with: /release-{n}/}}
+    expect:
+      - {{path: "$.inputs[*].path", starts_with: /release-{n}/}}
+      - {{path: "$.inputs[?(@.name == 'lab_customers.csv')].uri", ends_with: /release-{n}/lab_customers.csv}}
+      - {{path: "$.outputs[*]", count: 2}}
+    golden: true"""
+
+
+def run(folder: Path) -> None:
+    heading("Work", "Baseline", "flowmap", "Baseline's time", "Ratio", "Peak memory")
+    if SAMPLES.is_dir():
+        _many_cases(folder / "cases")
+        _real_atlas(folder)
+    for layout in ("nested", "flat"):
+        case = in_child("inputs_atlas.write_case", folder / layout, 100_000, layout)
+        _against_floor(f"Atlas, 100,000 entities, {layout}", case, case.with_name("orchard.zip"))
+    _difference(in_child("inputs_atlas.write_case", folder / "difference", 25_000))
+    _unflagged(folder / "unflagged")
+
+
+def _compare(work: str, baseline: str, ours: Command, theirs: Command, folder: Path) -> None:
+    cost, base = medians([ours, theirs], folder)
+    ratio = cost.seconds / base.seconds
+    row(
+        work,
+        baseline,
+        f"{cost.seconds:.2f} s",
+        f"{base.seconds:.2f} s",
+        f"{ratio:.2f}",
+        f"{cost.megabytes:.0f} MB",
+    )
+
+
+def _many_cases(folder: Path) -> None:
+    folder.mkdir()
+    top = (
+        f"package: {json.dumps(str(SAMPLES / 'trifacta/real/v09.7_gs_bigquery.zip'))}\n"
+        "target: {deployment: 1}\nallow: [{code: untouched, subject: 'output:*', reason: a shared table}]\ncases:"
+    )
+    (folder / "many.flowmap.yaml").write_text(top + "".join(TRIFACTA_CASE.format(n=n) for n in range(1000)))
+    (folder / "test_empty.py").write_text("".join(f"def test_{n}(): pass\n" for n in range(1000)))
+    ours, theirs = [*PYTEST, "--flowmap", "many.flowmap.yaml"], [*PYTEST, "test_empty.py"]
+    once([*ours, "--flowmap-update"], folder)
+    once(theirs, folder)
+    _compare("1,000 Trifacta cases", "1,000 empty tests", ours, theirs, folder)
+
+
+def _real_atlas(folder: Path) -> None:
+    real = SAMPLES / "atlas/real"
+    (folder / "types.json").write_bytes(gzip.decompress((real / "stock-typedefs.json.gz").read_bytes()))
+    for name in ("replicate", "legacy-cluster"):
+        case = {
+            "package": str(real / "DefaultDB-3-New.zip"),
+            "rules": {"request": str(real / f"DefaultDB-3-New.{name}.request.json")},
+            "target": {"types": "types.json", "version": "3.0"},
+            # `show` then exits with 0, and has done no less work.
+            "allow": [{"code": code, "subject": "*", "reason": "timing"} for code in _ATLAS_ERRORS],
+        }
+        (file := folder / f"{name}.flowmap.json").write_text(json.dumps(case))
+        _against_floor(f"Atlas, real export of 25,228 entities, `{name}`", file, Path(case["package"]))
+
+
+_ATLAS_ERRORS = (
+    "leftover",
+    "broken-path",
+    "unused-rule",
+    "collision",
+    "dropped",
+    "invalid-entity",
+    "ignored-rule",
+)
+
+
+def _against_floor(work: str, case: Path, package: Path) -> None:
+    ours: Command = [FLOWMAP, "show", case, "--path", "$.types"]
+    _compare(work, "parse floor", ours, [sys.executable, "-c", PARSE_FLOOR, package], case.parent)
+
+
+def _difference(case: Path) -> None:
+    names = ("flowmap", "deepdiff")
+    medians([[sys.executable, "-c", DIFFERENCE, case, name] for name in names], case.parent)
+    ours, theirs = (sorted(map(float, case.with_name(name).read_text().split()))[2] for name in names)
+    work = "Describing one changed value among 25,000 entities"
+    row(work, "DeepDiff on the whole", f"{ours:.3f} s", f"{theirs:.1f} s", f"1/{theirs / ours:.0f}", "")
+
+
+def _unflagged(folder: Path) -> None:
+    folder.mkdir()
+    (folder / "test_empty.py").write_text("def test_empty(): pass\n")
+    cost, base = medians([PYTEST, [*PYTEST, "-pno:flowmap"]], folder, runs=41)
+    more = f"{(cost.seconds - base.seconds) * 1000:+.0f} ms"
+    row(
+        "pytest without `--flowmap`",
+        "plugin disabled",
+        f"{cost.seconds:.3f} s",
+        f"{base.seconds:.3f} s",
+        more,
+        "",
+    )
