@@ -108,12 +108,15 @@ class Definition:
     def _read_nodes(self, flow: Flow, tables: Node, nodes: list[rows.FlowNode], is_shared: bool) -> None:
         script_rows = _rows(tables, "editablescripts" if self._is_flat else "recipes")
         typed = [(_typed(row, rows.Script), row.steps) for row in script_rows]
-        scripts, script_at = {one.id: one for one, _ in typed}, {one.id: at for one, at in typed}
+        scripts = {one.id: one for one, _ in typed}
+        script_at = {one.id: at for one, at in typed}
         names: dict[Any, str] = {
             node.id: scripts.get(node.scriptId, rows.Script()).name or str(node.id) for node in nodes
         }
         self._package.recipes += [Recipe(flow, node.id, names[node.id]) for node in nodes if node.wrangled]
-        node_of_script = {node.scriptId: node.id for node in nodes if node.scriptId is not None}
+        node_of_script: dict[Any, Id] = {
+            node.scriptId: node.id for node in nodes if node.scriptId is not None
+        }
         for row in _rows(tables, "datasources"):
             source = _typed(row, rows.Datasource)
             node = node_of_script.get(source.parsingScriptId)

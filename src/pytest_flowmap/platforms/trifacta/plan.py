@@ -1,6 +1,7 @@
 """What is to be deployed: `flowmap emit` writes it, and `flowmap promote` sends it."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
 
 from msgspec import to_builtins
 
@@ -15,6 +16,16 @@ from pytest_flowmap.platforms.trifacta.templates import where
 RULE_LISTS = ("objectImportRules", "valueImportRules")
 
 
+class Call(NamedTuple):
+    """One step of a deployment. `name` is that of its JSON body, if the body is known beforehand."""
+
+    kind: Literal["rules", "dry run", "import", "create", "primary", "dataset", "manual", "job", "wait"]
+    text: str
+    name: str = ""
+    body: Any = None
+    swap: Done | None = None
+
+
 class Plan(NamedTuple):
     package: Package
     deployment: str | None
@@ -24,8 +35,23 @@ class Plan(NamedTuple):
     swaps: list[Done]
 
     @property
-    def manual_swaps(self) -> list[Done]:
-        return [swap for swap in self.swaps if swap.rule.body.output is not None]
+    def needs_deployment(self) -> bool:
+        return self.deployment is not None or any(self.rules.values())
+
+    def calls(self) -> Iterator[Call]:
+        base, upload = f"/v4/deployments/{self.deployment or '{id}'}", "/v4/flows/package"
+        if self.needs_deployment:
+            upload = f"{base}/releases"
+            yield from (
+                Call("rules", f"PATCH {base}/{name}", name, rules) for name, rules in self.rules.items()
+            )
+        form = "with the package in the form field `data`" + "".join(
+            f", and `{key}`" for key in self.mappings
+        )
+        yield Call("dry run", f"POST {upload}/dryRun {form}")
+        yield Call("import", f"POST {upload} {form}")
+        for index, swap in enumerate(self.swaps):
+            yield from _swap_calls(swap, f"swaps/{index}")
 
 
 def plan_of(run: Run, swaps: list[Done]) -> Plan:
@@ -44,43 +70,29 @@ def plan_of(run: Run, swaps: list[Done]) -> Plan:
     )
 
 
-def body_of(swap: Done) -> dict[str, Any]:
-    body: dict[str, Any] = to_builtins(swap.rule.body.primaryInput or swap.rule.body.set)
-    return body
-
-
-def manual_step(swap: Done) -> str:
-    targets = " and ".join(dict.fromkeys(map(where, swap.places)))
-    return (
-        f"By hand: in the flow `{swap.places[0].flow.name}`, point the "
-        f"output of `{swap.places[0].name}` at {targets}"
-    )
+def _swap_calls(swap: Done, file: str) -> Iterator[Call]:
+    rule, place = swap.rule.body, swap.places[0]
+    body = to_builtins(rule.primaryInput or rule.set)
+    if rule.output is not None:
+        targets = " and ".join(dict.fromkeys(map(where, swap.places)))
+        yield Call(
+            "manual", f"By hand: in `{place.flow.name}`, point the output of `{place.name}` at {targets}"
+        )
+    elif swap.recipe is None:
+        yield Call("dataset", f"PUT /v4/importedDatasets/{{id of `{rule.dataset}`}}", file, body, swap)
+    else:
+        put = f"PUT /v4/wrangledDatasets/{{id of `{swap.recipe.name}`}}/primaryInputDataset"
+        if "importedDataset" in body:
+            yield Call("primary", put, file, body, swap)
+        else:
+            yield Call("create", "POST /v4/importedDatasets", file, body, swap)
+            yield Call("primary", f"{put} with the new dataset's id", swap=swap)
 
 
 def files_of(plan: Plan) -> dict[str, bytes]:
     """The request bodies, and `steps.txt`, which says where each goes."""
-    has_rules = plan.deployment is not None or any(plan.rules.values())
-    bodies: dict[str, Any] = {**(plan.rules if has_rules else {}), **plan.mappings}
-    base = f"/v4/deployments/{plan.deployment or '{id}'}"
-    steps = [f"PATCH {base}/{name} with {name}.json" for name in RULE_LISTS if has_rules]
-    upload = f"{base}/releases" if has_rules else "/v4/flows/package"
-    fields = "".join(f", and {name}.json in the field `{name}`" for name in plan.mappings)
-    steps += [
-        f"POST {path} with the package in the field `data`{fields}" for path in (f"{upload}/dryRun", upload)
-    ]
-    for index, swap in enumerate(plan.swaps):
-        name = f"swaps/{index}"
-        if swap.rule.body.output is not None:
-            steps.append(manual_step(swap))
-            continue
-        bodies[name] = body_of(swap)
-        if swap.recipe is None:
-            steps.append(f"PUT /v4/importedDatasets/{{id of `{swap.rule.body.dataset}`}} with {name}.json")
-            continue
-        put = f"PUT /v4/wrangledDatasets/{{id of `{swap.recipe.name}`}}/primaryInputDataset"
-        if "importedDataset" in bodies[name]:
-            steps.append(f"{put} with {name}.json")
-        else:
-            steps += [f"POST /v4/importedDatasets with {name}.json", f"{put} with the new dataset's id"]
-    listing = "".join(f"{number}. {printable(step)}\n" for number, step in enumerate(steps, 1))
-    return {f"{name}.json": pretty(body) for name, body in bodies.items()} | {"steps.txt": listing.encode()}
+    calls = list(plan.calls())
+    bodies = {call.name: call.body for call in calls if call.name} | plan.mappings
+    lines = (call.text + (f" with {call.name}.json" if call.name else "") for call in calls)
+    steps = "".join(f"{number}. {printable(line)}\n" for number, line in enumerate(lines, 1))
+    return {f"{name}.json": pretty(body) for name, body in bodies.items()} | {"steps.txt": steps.encode()}

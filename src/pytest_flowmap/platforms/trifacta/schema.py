@@ -45,7 +45,7 @@ class ParameterMapping(Strict):
 
 
 class Reference(Strict):
-    id: Id
+    id: int | Annotated[str, Meta(pattern="^[0-9A-Za-z]+$")]
 
 
 class Slot(Strict):

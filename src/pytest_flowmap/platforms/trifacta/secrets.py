@@ -21,7 +21,7 @@ _IN_TEXT = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_HEADERS = ("content-type", "accept", "accept-encoding", "user-agent", "cache-control")
-_FREE_TEXT = ("url", "body", "raw", "sqlScript", "value", "path", "fullUri")
+_FREE_TEXT = ("url", "body", "raw", "sqlScript", "value", "path", "uri", "fullUri", "userinfo")
 _RECIPE_STEPS = ("steps", "scriptlines")
 # Shorter values are too likely to be ordinary words elsewhere.
 _SHORTEST_SOUGHT = 12
@@ -58,6 +58,7 @@ def secret_headers(headers: Any) -> list[str]:
 
 
 def without_secrets(definition: Any) -> Any:
+    """Takes JSON data that nobody else holds, as it may be changed in place."""
     found: set[str] = set()
     _mask_in_place(definition, found)
     words = (word for text in found for word in re.split(r"[\s\"',]+", text))
@@ -79,7 +80,8 @@ def _mask_in_place(value: Any, found: set[str]) -> None:
             if key == "headers":
                 value[key] = _masked_headers(item, found)
             elif is_secret_name(key) or (
-                key == "value" and is_secret_name(value.get("key") or value.get("overrideKey"))
+                key in ("value", "mappedValue")
+                and is_secret_name(value.get("key") or value.get("overrideKey"))
             ):
                 value[key] = masked(item, found)
             elif key in _FREE_TEXT:
