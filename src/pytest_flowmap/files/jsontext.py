@@ -62,11 +62,12 @@ def parse_json(data: bytes | str, file: Path, *, exact_floats: bool = False) -> 
 
 def check_depth(data: bytes, file: Path) -> None:
     """Refuses JSON that is nested past the limit, at a small part of the cost of parsing it."""
-    if data.count(b"[") + data.count(b"{") <= limits.DEPTH:
+    marks = data.translate(None, _NOT_STRUCTURE)
+    if marks.count(b"[") + marks.count(b"{") <= limits.DEPTH:
         return
     if b"\\" in data:
-        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    outside_strings = data.translate(None, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')[::2]
+        marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
+    outside_strings = marks.replace(b'""', b"").split(b'"')[::2]
     steps = b"".join(outside_strings).translate(bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff"))
     if max(accumulate(memoryview(steps).cast("b")), default=0) > limits.DEPTH:
         raise FlowmapError(f"The JSON is nested past the limit of {limits.DEPTH} levels.", Position(file))
