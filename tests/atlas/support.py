@@ -1,4 +1,5 @@
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -12,7 +13,7 @@ ORDER, TYPES, INFO = "atlas-export-order.json", "atlas-typesdef.json", "atlas-ex
 def entity(type_name, qualified_name, guid=None, **attributes):
     return {
         "typeName": type_name,
-        "guid": guid or qualified_name,
+        "guid": guid or re.sub(r"\W", "-", qualified_name),
         "attributes": {"qualifiedName": qualified_name, **attributes},
     }
 
@@ -44,3 +45,28 @@ def imported(folder, entries, target=TARGET, types=None, export=None, forbid=Non
 
 def found(result):
     return sorted((finding.severity, finding.code, finding.subject) for finding in result.findings)
+
+
+def reference(to):
+    return {"guid": to["guid"], "typeName": to["typeName"]}
+
+
+def warehouse(location="hdfs://nn/wh/sales.db/orders"):
+    """A database with one table, a process that fills it, and a path."""
+    return [
+        entity("hive_db", "sales@cl1", name="sales", clusterName="cl1", owner="ana"),
+        entity("hive_table", "sales.orders@cl1", name="orders"),
+        entity("hive_column", "sales.orders.id@cl1", name="id", type="int"),
+        entity("hive_storagedesc", "sales.orders@cl1_storage", location=location),
+        entity("hive_process", "sales.orders@cl1:17", name="load"),
+        entity("hdfs_path", "/raw/orders@cl1", "path", name="orders", path="/raw/orders", clusterName="cl1"),
+    ]
+
+
+def rule(conditions, action):
+    return {"conditions": conditions, "action": action}
+
+
+def the(result, code):
+    [finding] = [finding for finding in result.findings if finding.code == code]
+    return finding

@@ -92,7 +92,9 @@ def parse_transformers(option: Option | None, report: Report) -> tuple[list[Tran
             report.ignored(rule, f"Atlas drops this rule: {fault}")
             continue
         _check_fields(item, rule, report)
-        conditions = [parse_clause(key, value, CONDITIONS) for key, value in (item.get("conditions") or {}).items()]
+        conditions = [
+            parse_clause(key, value, CONDITIONS) for key, value in (item.get("conditions") or {}).items()
+        ]
         actions = [parse_clause(key, value, ACTIONS) for key, value in (item.get("action") or {}).items()]
         when = f"if {' and '.join(map(str, conditions))}: " if conditions else ""
         rule.summary = when + (", ".join(map(str, actions)) or "nothing")

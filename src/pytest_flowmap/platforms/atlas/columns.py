@@ -4,11 +4,13 @@ A check first asks one question of a whole column, and looks at single values on
 Columns that no rule touches are shared between runs.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
+from pytest_flowmap.model.records import Finding
 from pytest_flowmap.platforms.atlas.drafts import Draft
 from pytest_flowmap.platforms.atlas.entries import REFERENCE_FIELDS, Entity, Entry, entities_of
 from pytest_flowmap.platforms.atlas.secrets import is_secret, masked, may_hold_secret
@@ -31,23 +33,27 @@ class Nested(NamedTuple):
     labels: list[str]
     """What references say beside a guid and a type."""
 
-    def collect(self, row: int, value: Any, key: str = "") -> None:
-        if type(value) is dict:
-            if not is_reference(value):
-                for name, item in value.items():
-                    self.collect(row, item, f"{name}=")
-                return
-            if len(value) > 2 or "uniqueAttributes" in value:
-                self.labels.append(str(value))
-            if type(guid := value.get("guid")) is str and guid:
+    def collect(self, values: Iterable[tuple[int, Any]], key: str = "") -> None:
+        for row, value in values:
+            if type(value) is list:
+                self.collect(zip(repeat(row), value), key)
+            elif type(value) is not dict:
+                if value is not None:
+                    self.texts.append((row, f"{key}{value}"))
+            elif len(value) == 2 and "typeName" in value and type(guid := value.get("guid")) is str and guid:
                 self.guids.append((row, guid))
+            elif is_reference(value):
+                self._add_reference(row, value)
             else:
-                self.by_name.append((row, value))
-        elif type(value) is list:
-            for item in value:
-                self.collect(row, item, key)
-        elif value is not None:
-            self.texts.append((row, f"{key}{value}"))
+                for name, item in value.items():
+                    self.collect([(row, item)], f"{name}=")
+
+    def _add_reference(self, row: int, reference: dict[str, Any]) -> None:
+        self.labels.append(str(reference))
+        if type(guid := reference.get("guid")) is str and guid:
+            self.guids.append((row, guid))
+        else:
+            self.by_name.append((row, reference))
 
 
 class Column:
@@ -60,9 +66,12 @@ class Column:
     def nested(self) -> Nested:
         nested = Nested([], [], [], [])
         if dict in self.kinds or list in self.kinds:
-            for row, value in enumerate(self.values):
-                if value and isinstance(value, dict | list):
-                    nested.collect(row, value)
+            rows = compress(enumerate(self.values), self.values)
+            if not self.kinds <= {dict, list, type(None)}:
+                rows = compress(
+                    enumerate(self.values), (type(value) in (dict, list) for value in self.values)
+                )
+            nested.collect(rows)
         return nested
 
     def texts(self) -> Iterator[tuple[int, str]]:
@@ -114,11 +123,12 @@ class Batch:
         self.entries = entries
         self.by_entry = list(map(entities_of, entries))
         self.entities = [entity for entities in self.by_entry for entity in entities]
-        places: dict[str, list[int]] = {}
+        places: dict[str, list[int]] = defaultdict(list)
         for place, entity in enumerate(self.entities):
-            places.setdefault(entity.get("typeName", ""), []).append(place)
+            places[entity.get("typeName", "")].append(place)
         self.groups = {name: Group(rows, [self.entities[n] for n in rows]) for name, rows in places.items()}
-        self.cache: dict[str, Any] = {}
+        self.reference_findings: list[Finding] | None = None
+        """Those of the export as it is, once a run has worked them out."""
 
 
 class Table(NamedTuple):
@@ -128,6 +138,9 @@ class Table(NamedTuple):
     group: Group
     drafts: list[Draft]
     columns: dict[str, Column]
+
+    def text_of(self, attribute: str) -> str:
+        return self.columns[attribute].text if attribute in self.columns else ""
 
 
 def tables_of(batch: Batch, drafts: list[Draft], touched: dict[str, set[str]]) -> list[Table]:

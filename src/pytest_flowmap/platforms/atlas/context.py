@@ -68,8 +68,7 @@ class Context:
 
     def export_items(self, type_name: str) -> list[ExportItem]:
         """The export items that an entity of this type could match."""
-        items = self.contents.request.items_to_export if self.contents.request else None
-        return [item for item in items or () if item.guid or item.type_name == type_name]
+        return [item for item in self.contents.items if item.guid or item.type_name == type_name]
 
     def is_top_level(self, items: list[ExportItem], rule: Rule, _: Any, draft: Draft) -> bool:
         if _matches(items, draft, draft.attributes, rule):
@@ -102,8 +101,8 @@ def _matches(items: list[ExportItem], draft: Draft, attributes: dict[str, Any], 
         elif item.unique_attributes is None:
             raise Abort(
                 subject_of(draft.source),
-                f"The export item of type `{item.type_name}` has neither a guid nor `uniqueAttributes`, which "
-                "crashes the test for the top level. Test the entity's name instead.",
+                f"The export item of type `{item.type_name}` has neither a guid nor `uniqueAttributes`, "
+                "which crashes the test for the top level. Test the entity's name instead.",
                 rule=rule,
             )
         elif item.unique_attributes.items() <= attributes.items():

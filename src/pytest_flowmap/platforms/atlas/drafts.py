@@ -28,7 +28,7 @@ class Draft(Struct, gc=False):
     log: list["Write"]
     """The writes that changed something, in order."""
     parts: dict[str, "Write"] | None = None
-    """The last write to each of a handler's working values."""
+    """The last write to each of a handler's working values. Drafts may share it."""
 
     def writers(self, field: str) -> list[Rule]:
         """The rules that made a field, in order."""
@@ -63,8 +63,8 @@ class Write:
     """The handler's working value that it writes in place of an attribute."""
     rebuilds: tuple[str, ...] = ()
     """The attributes that the handler makes from that."""
-    hits: int = 0
-    changes: int = 0
+    has_hit: bool = False
+    has_changed: bool = False
 
     @property
     def attributes(self) -> tuple[str, ...]:
@@ -83,14 +83,14 @@ def perform(write: Write, draft: Draft, values: dict[str, Any]) -> bool:
     after = write.operation(before, draft)
     if after is SKIP:
         return False
-    write.hits += 1
+    write.has_hit = True
     if write.is_attribute:
         is_change = before != after or name not in values
         values[name] = after
     else:
         is_change = after is CHANGED
     if is_change:
-        write.changes += 1
+        write.has_changed = True
         draft.log.append(write)
     return True
 

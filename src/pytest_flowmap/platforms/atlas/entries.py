@@ -126,4 +126,5 @@ def qualified_name(entity: Entity) -> str | None:
 def subject_of(entity: Entity) -> str:
     """Given the entity as exported, so that a subject does not change with the rules."""
     name = qualified_name(entity) or entity.get("attributes", {}).get("name")
-    return f"{entity.get('typeName') or 'entity'}:{masked_text(name) if isinstance(name, str) else entity['guid']}"
+    label = masked_text(name) if isinstance(name, str) else entity["guid"]
+    return f"{entity.get('typeName') or 'entity'}:{label}"

@@ -54,6 +54,10 @@ class Contents:
     """None stands for one that the server skips. It still counts for the start options."""
     findings: list[Finding] = field(default_factory=list)
 
+    @property
+    def items(self) -> list[ExportItem]:
+        return (self.request.items_to_export if self.request else None) or []
+
     @cached_property
     def _whole(self) -> Batch:
         return Batch([entry for entry in self.entries if entry])

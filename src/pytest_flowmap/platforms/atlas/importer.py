@@ -2,6 +2,7 @@
 
 from pytest_flowmap.model.records import Finding
 from pytest_flowmap.platforms.atlas import INFO
+from pytest_flowmap.platforms.atlas.attributes import Attributes
 from pytest_flowmap.platforms.atlas.columns import Batch, Table, tables_of
 from pytest_flowmap.platforms.atlas.context import Context
 from pytest_flowmap.platforms.atlas.coverage import Coverage
@@ -78,23 +79,22 @@ class Import:
         self.types.apply(contents.types)
 
     def _check_export_items(self, contents: Contents) -> None:
-        items = (contents.request.items_to_export if contents.request else None) or ()
-        if next((item.type_name for item in items if item.type_name != "hive_table"), "") is None:
+        if next((item.type_name for item in contents.items if item.type_name != "hive_table"), "") is None:
             message = (
-                "An export item has no `typeName`, which crashes Atlas after every entry is imported. Export again, "
-                "with a `typeName` beside each guid."
+                "An export item has no `typeName`, which crashes Atlas after every entry is imported. "
+                "Export again, with a `typeName` beside each guid."
             )
             raise Abort(f"member:{INFO}", message, self._export.archive.position(self._export.root + INFO))
 
     def _check(
         self, context: Context, transforms: Transforms, transformers: Transformers, earlier: set[str]
     ) -> None:
-        writes = [*transforms.writes, *(write for writes in transformers.writes.values() for write in writes)]
+        writes = transforms.writes + transformers.all_writes
         self.tables = tables_of(self.batch, self.drafts, _touched(writes))
         types = self.types.after()
-        coverage = Coverage(context, self.tables, types)
-        transforms.check(coverage, types)
-        coverage.check_transformers(transformers)
+        attributes = Attributes(self.tables, types, self.report)
+        transforms.check(attributes)
+        Coverage(transformers, context, attributes).check()
         tagged = {write.type_name for write in writes if write.field == CLASSIFICATIONS}
         store, renames = Store(types, self.types.refused, self.report), Renames(transforms, transformers)
         leftovers = Leftovers(renames, transformers, context)
@@ -129,7 +129,7 @@ def _touched(writes: list[Write]) -> dict[str, set[str]]:
     """The attributes of each type that may differ from the export."""
     touched: dict[str, set[str]] = {}
     for write in writes:
-        if write.hits:
+        if write.has_hit:
             fields = HANDLERS[write.type_name].outputs if write.part else write.attributes
             touched.setdefault(write.type_name, set()).update(fields)
     return touched

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_flowmap.model.records import Severity
+from pytest_flowmap.model.text import shown
 from pytest_flowmap.platforms.atlas.columns import Column, Table
 from pytest_flowmap.platforms.atlas.context import Context
 from pytest_flowmap.platforms.atlas.drafts import Draft
@@ -17,6 +18,7 @@ from pytest_flowmap.platforms.atlas.secrets import masked_text
 from pytest_flowmap.platforms.atlas.transformers import Transformers
 
 _HIVE_NAME = re.compile(r"([^.@]*)(?:\.([^.@]*))?")
+_IN_NAME = {"cluster": "@{}", "db": "{}.", "table": ".{}@"}
 _NOUNS = {"cluster": "cluster", "db": "database", "table": "table"}
 
 
@@ -47,60 +49,79 @@ class Leftovers:
     def _in_names(self, table: Table) -> Iterator[tuple[Draft, Leftover]]:
         """Qualified names within the scope of a handler's rename that kept the old part."""
         is_hive = any(name.startswith("hive_") for name in self._context.target.lineage(table.type_name))
-        handler = self._transformers.handlers.get(table.type_name)
         leftovers: dict[tuple[Rule, str, str], Leftover] = {}
         for part, scopes in self._renames.scopes.items():
-            if table.type_name == "hive_db" and part == "table":
-                continue
-            for draft in table.drafts:
-                if draft.parts and part in draft.parts:
-                    continue
-                for scope in _scopes_kept(draft, part, is_hive):
-                    if move := scopes.get(scope):
-                        key = move.rule, part, move.before[part]
-                        if key not in leftovers:
-                            leftovers[key] = self._of_move(move, table.type_name, handler is not None)
-                        yield draft, leftovers[key]
-                        break
+            for draft in [draft for draft in table.drafts if not draft.parts or part not in draft.parts]:
+                if move := next(filter(None, map(scopes.get, _scopes_kept(draft, part, is_hive))), None):
+                    key = move.rule, part, move.before[part]
+                    if key not in leftovers:
+                        leftovers[key] = self._of_move(move, table)
+                    yield draft, leftovers[key]
 
-    def _of_move(self, move: Move, type_name: str, is_handled: bool) -> Leftover:
-        old, new = move.before[move.part], move.after[move.part]
-        pair = (f"@{old}", f"@{new}") if move.part == "cluster" else (f"{old}.", f"{new}.")
-        if move.part == "table":
-            pair = (f".{old}@", f".{new}@")
-        if is_handled and (type_name == "hdfs_path") != (move.type_name == "hdfs_path"):
+    def _of_move(self, move: Move, table: Table) -> Leftover:
+        type_name, old, new = table.type_name, move.before[move.part], move.after[move.part]
+        if self._transformers.is_switched_off(type_name):
+            form = _IN_NAME[move.part]
+            verbs = {"qualifiedName": (form.format(old), form.format(new))}
+            if move.part == "cluster" and old in table.text_of("clusterName").split("\n"):
+                verbs["clusterName"] = old, new
+            reason = (
+                f"A handler's key switches all rules off for `{type_name}`. {self._mend(type_name, verbs)}"
+            )
+        elif (type_name == "hdfs_path") != (move.type_name == "hdfs_path"):
             key = "hdfs_path.clusterName" if type_name == "hdfs_path" else "hive_db.clusterName"
             reason = f"The rule's key does not reach `{type_name}`. Add a rule for `{key}`."
-        elif is_handled:
+        else:
             reason = (
                 f"The rule's conditions hold for the parent and not for its `{type_name}`. Test only "
                 "`hive_db.clusterName`, `hive_db.name` and `hive_table.name`, which every child has."
             )
-        else:
-            reason = f"A handler's key switches all rules off for `{type_name}`. {self._mend(type_name, 'qualifiedName', *pair)}"
-        message = f"`qualifiedName` keeps the old {_NOUNS[move.part]} `{old}`. {reason}"
+        message = masked_text(f"`qualifiedName` keeps the old {_NOUNS[move.part]} `{old}`. {reason}")
         return Leftover(move.rule, message, True, f"{type_name} {move.part}")
 
-    def _mend(self, type_name: str, attribute: str, old: str, new: str) -> str:
+    def _mend(self, type_name: str, replacements: dict[str, tuple[str, str]]) -> str:
         separator = self._context.version.separator if self._context.version else "~"
-        if separator in old + new:
-            return f"Add a rule for `{type_name}.{attribute}`."
-        verb = separator.join(("replace", old, new))
-        return f'Add to `transforms`: `{{"{type_name}": {{"{attribute}": ["{verb}"]}}}}`.'
+        if any(separator in f"{old}{new}" for old, new in replacements.values()):
+            return f"Add a rule for `{type_name}.{next(iter(replacements))}`."
+        verbs = {
+            key: [f"replace{separator}{old}{separator}{new}"] for key, (old, new) in replacements.items()
+        }
+        return f"Add to `transforms`: `{shown({type_name: verbs}, 400)}`."
 
     def _in_texts(self, table: Table) -> Iterator[tuple[Draft, Leftover]]:
         for old in self._renames.texts:
             for column in table.columns.values():
-                if (table.type_name, column.name) in old.reached or old.old not in column.text:
+                if (table.type_name, column.name) in old.reached:
+                    self._check_overreach(table, column.name, old)
+                elif column.name == "qualifiedName" and old.label != "text":
                     continue
-                if (column.name == "qualifiedName" and old.label != "text") or not old.occurs_in(column.text):
-                    continue
-                yield from self._in_column(table, column, old)
+                elif old.old in column.text and old.occurs_in(column.text):
+                    yield from self._in_column(table, column, old)
+
+    def _check_overreach(self, table: Table, attribute: str, old: OldText) -> None:
+        """A replacement for `@cl1` or `/data` also rewrites `@cl10` and `/database`."""
+        exported = table.group.columns.get(attribute)
+        if exported is None or not re.fullmatch(r"(?:@|.*/)[^/]*\w", old.old):
+            return
+        pattern = re.compile(rf"{re.escape(old.old)}(?!_storage\b)[\w-]+")
+        for row, text in exported.texts() if pattern.search(exported.text) else ():
+            draft = table.drafts[row]
+            if (match := pattern.search(text)) and old.rule in draft.writers(attribute):
+                message = masked_text(
+                    f"`{old.old}` also matches the start of `{match[0]}`, so `{attribute}` becomes "
+                    f"`{draft.attributes[attribute]}`. Make the old text longer, or `allow` this."
+                )
+                self._context.report.on_entity(
+                    draft.source, "side-effect", message, old.rule, "warning", "start"
+                )
 
     def _in_column(self, table: Table, column: Column, old: OldText) -> Iterator[tuple[Draft, Leftover]]:
         exported = table.group.columns.get(column.name)
         had_it = {row for row, text in exported.texts() if old.old in text} if exported else set()
-        mend = self._mend(table.type_name, column.name, old.old, old.new)
+        # An entry of the subtype's own would switch off the verbs that it inherits.
+        is_inherited = old.listed_under in self._context.target.lineage(table.type_name)
+        owner = old.listed_under if old.listed_under and is_inherited else table.type_name
+        mend = self._mend(owner, {column.name: (old.old, old.new)})
         if str not in column.kinds:
             mend = "No rule reaches inside a value: change it at the source, or `allow` it."
         elif old.label == "database":
@@ -129,14 +150,15 @@ class Leftovers:
             ):
                 continue
             assert exported is not None
-            for draft, old in zip(table.drafts, exported.values, strict=True):
-                if leftover := _stale(draft, key, field, old):
+            for draft, old, new in zip(
+                table.drafts, exported.values, table.columns[field].values, strict=True
+            ):
+                if old != new and (leftover := _stale(draft, key, field, old, new)):
                     yield draft, leftover
 
 
-def _stale(draft: Draft, key: str, field: str, old: object) -> Leftover | None:
-    new = draft.attributes.get(field)
-    if not isinstance(old, str) or not isinstance(new, str) or old == new or not old:
+def _stale(draft: Draft, key: str, field: str, old: object, new: object) -> Leftover | None:
+    if not isinstance(old, str) or not isinstance(new, str) or not old:
         return None
     rule = draft.last_writer(field)
     assert rule is not None
@@ -147,7 +169,10 @@ def _stale(draft: Draft, key: str, field: str, old: object) -> Leftover | None:
         return Leftover(rule, message, False)
     name = qualified_name(draft.entity)
     if name and name == qualified_name(draft.source) and not draft.parts and _has_word(name, old):
-        message = f"`{field}` changes, and `qualifiedName` keeps its old value. Only the exact key `{key}` in `transformers` rebuilds both."
+        message = (
+            f"`{field}` changes, and `qualifiedName` keeps its old value. Only the exact key `{key}` in "
+            "`transformers` rebuilds both."
+        )
         return Leftover(rule, message, old.lower() != new.lower())
     return None
 

@@ -34,13 +34,20 @@ def _has_value(clause: Clause, rule: Rule, report: Report) -> Test:
             return False
         if not value or (isinstance(value, str) and value.isspace()):
             message = (
-                f"`HAS_VALUE` also holds where `{clause.attribute}` is `[]`, `{{}}`, `0`, `false` or a blank, as "
-                "it is here. Add a condition if those entities are not meant."
+                f"`HAS_VALUE` also holds where `{clause.attribute}` is `[]`, `{{}}`, `0`, `false` or a "
+                "blank, as it is here. Add a condition if those entities are not meant."
             )
             report.on_rule(rule, "side-effect", message, "warning")
         return True
 
     return test
+
+
+def is_pure(action: Clause) -> bool:
+    """Whether it looks at nothing but its value, and never reports on the entity."""
+    if action.name == "REPLACE_PREFIX":
+        return not can_break_path(action.attribute, *split_prefixes(action.operand or ""))
+    return action.reads_key
 
 
 def operation(clause: Clause, rule: Rule, report: Report) -> Operation:

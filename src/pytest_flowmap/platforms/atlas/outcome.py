@@ -50,9 +50,8 @@ class AtlasOutcome(Outcome):
                     entity = shown[places[row]]
                     shown[places[row]] = {**entity, key: {**entity[key], name: value}}
         for key in table.group.keys.intersection(_OTHER_VALUES):
-            for place in places:
-                if shown[place].get(key):
-                    shown[place] = {**shown[place], key: masked(key, shown[place][key])}
+            for place in [place for place in places if shown[place].get(key)]:
+                shown[place] = {**shown[place], key: masked(key, shown[place][key])}
         for place, draft in zip(places, table.drafts, strict=True):
             if not draft.attributes and "attributes" not in draft.source:
                 shown[place] = {key: value for key, value in shown[place].items() if key != "attributes"}

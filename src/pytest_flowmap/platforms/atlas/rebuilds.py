@@ -40,7 +40,9 @@ class Rebuilder:
             self._check_overwritten(draft, rebuilt)
         if self._type_name != "hive_column":
             self._inspect(draft, written, before, after, rebuilt)
-        elif None in after.values() or self._rebuild(before, True)["qualifiedName"] != _name_of(draft):
+        elif "null" in rebuilt["qualifiedName"] or self._rebuild(before, True)["qualifiedName"] != _name_of(
+            draft
+        ):
             self._check_name(draft, written, before, after, rebuilt)
         draft.attributes.update(rebuilt)
 
@@ -59,8 +61,9 @@ class Rebuilder:
             if write in draft.log and draft.attributes.get(write.field) != rebuilt[write.field]:
                 self._report.ignored(
                     write.rule,
-                    f"The `{self._type_name}` handler rebuilds `{write.field}` after the rules, and overwrites "
-                    "this one's value. Write the handler's own keys, or use the legacy `transforms`.",
+                    f"The `{self._type_name}` handler rebuilds `{write.field}` after the rules, and "
+                    "overwrites this one's value. Write the handler's own keys, or use the legacy "
+                    "`transforms`.",
                 )
 
     def _has_rival(self, draft: Draft) -> bool:
@@ -91,8 +94,8 @@ class Rebuilder:
     ) -> None:
         if location != after["location"] and after["location"].rpartition("/")[2] != before["table"]:
             message = masked_text(
-                f"A rename makes Atlas end each storage location with the table's name, so `{after['location']}` "
-                f"becomes `{location}`. {_USE_LEGACY}"
+                "A rename makes Atlas end each storage location with the table's name, so "
+                f"`{after['location']}` becomes `{location}`. {_USE_LEGACY}"
             )
             rule = next(write.rule for part, write in written.items() if part != "location")
             self._report.on_entity(draft.source, "broken-path", message, rule, cause="last segment")
@@ -101,8 +104,8 @@ class Rebuilder:
         if "path" not in written and self._rebuild(before, False)["path"] != before["path"]:
             message = masked_text(
                 f"Atlas makes `path` anew from `name`, so `{before['path']}` becomes `{path}`. Write "
-                "`hdfs_path.path` as well (`REPLACE_PREFIX: = :/=/` keeps one that starts with `/`), or use the "
-                "legacy `transforms`."
+                "`hdfs_path.path` as well (`REPLACE_PREFIX: = :/=/` keeps one that starts with `/`), or "
+                "use the legacy `transforms`."
             )
             self._report.on_entity(draft.source, "broken-path", message, _last(written), cause="from name")
 

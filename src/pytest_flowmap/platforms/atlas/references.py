@@ -4,13 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pytest_flowmap.model.records import Finding, Severity
+from pytest_flowmap.model.records import Finding
 from pytest_flowmap.model.text import listed, shown
 from pytest_flowmap.platforms.atlas.columns import Batch, Column, Table
 from pytest_flowmap.platforms.atlas.entries import Entry
 from pytest_flowmap.platforms.atlas.report import Report
 from pytest_flowmap.platforms.atlas.secrets import masked
 from pytest_flowmap.platforms.atlas.typedefs import Registry
+
+_UNREACHED = (
+    "No reference leads here from the entry's main entity, so Atlas does not store this one. Keep the "
+    "reference, or export the entity on its own."
+)
 
 Links = dict[int, list[str]]
 """The guids that each entity refers to, by its place among all entities."""
@@ -22,28 +27,20 @@ def _columns(table: Table) -> tuple[Column, ...]:
 
 def check_guids(batch: Batch, tables: list[Table], earlier: set[str]) -> list[Finding]:
     """`earlier` are the guids of entries that a start option skips: the target is taken to hold them."""
-    if "references" not in batch.cache:
-        exported = [table._replace(columns=table.group.columns) for table in tables]
-        batch.cache["references"] = _follow(batch, _links(exported), earlier)
-    findings: list[Finding] = batch.cache["references"]
-    if all(
-        column is table.group.columns.get(name) or _keeps_links(table, name)
-        for table in tables
-        for name, column in table.columns.items()
-    ):
-        return findings
-    known = {(finding.subject, finding.cause) for finding in findings}
-    # What the rules cut off is the author's to mend.
-    now = _follow(batch, _links(tables), earlier, "error")
-    still = {(finding.subject, finding.cause) for finding in now}
-    return [f for f in findings if (f.subject, f.cause) in still] + [
-        finding for finding in now if (finding.subject, finding.cause) not in known
-    ]
+    if not all(_keeps_links(table, name) for table in tables for name in table.columns):
+        return _follow(batch, _links(tables), earlier)
+    if batch.reference_findings is None:
+        batch.reference_findings = _follow(batch, _links(tables), earlier)
+    return batch.reference_findings
 
 
 def _keeps_links(table: Table, name: str) -> bool:
     exported = table.group.columns.get(name)
-    return exported is None or exported.nested.guids == table.columns[name].nested.guids
+    return (
+        exported is None
+        or exported is table.columns[name]
+        or exported.nested.guids == table.columns[name].nested.guids
+    )
 
 
 def _links(tables: list[Table]) -> Links:
@@ -56,7 +53,7 @@ def _links(tables: list[Table]) -> Links:
     return links
 
 
-def _follow(batch: Batch, links: Links, earlier: set[str], severity: Severity = "warning") -> list[Finding]:
+def _follow(batch: Batch, links: Links, earlier: set[str]) -> list[Finding]:
     """Goes through the entries as the store does."""
     report, stored = Report(), set(earlier)
     unreached: dict[str, int] = {}
@@ -72,17 +69,9 @@ def _follow(batch: Batch, links: Links, earlier: set[str], severity: Severity = 
         for place in reached.values():
             if place in links and not stored.issuperset(links[place]):
                 dangling[place] = [guid for guid in links[place] if guid not in stored]
-    message = "Nothing leads to this entity from its entry's main entity, so Atlas does not store it."
     for guid, place in unreached.items():
         if guid not in stored:
-            report.on_entity(
-                batch.entities[place],
-                "dropped",
-                f"{message} Keep a reference to it.",
-                None,
-                severity,
-                "unreached",
-            )
+            report.on_entity(batch.entities[place], "dropped", _UNREACHED, severity="warning")
     _report_dangling(batch, dangling, links, places, report)
     return report.findings
 
@@ -90,7 +79,9 @@ def _follow(batch: Batch, links: Links, earlier: set[str], severity: Severity = 
 def _reach(entry: Entry, start: int, links: Links) -> tuple[dict[str, int], dict[str, int]]:
     """The places of the entities that the main one leads to, and of the others, by guid."""
     reached = {entry["entity"]["guid"]: start}
-    referred = entry.get("referredEntities", {})
+    referred = entry.get("referredEntities")
+    if not referred:
+        return reached, {}
     rest = dict(zip(referred, range(start + 1, start + 1 + len(referred)), strict=True))
     pending = [start]
     for place in pending:
@@ -118,8 +109,8 @@ def _report_dangling(
                 lost.append(guid)
         if lost:
             message = (
-                f"It refers to {listed(lost, 2)}, which no earlier entry holds. Unless the target has that entity, "
-                "Atlas drops the reference. Import it first."
+                f"It refers to {listed(lost, 2)}, which no earlier entry holds. Unless the target has that "
+                "entity, Atlas drops the reference. Import it first."
             )
             report.on_entity(entity, "dropped", message, None, "warning", "dangling")
 
@@ -137,8 +128,8 @@ def check_names(tables: list[Table], types: Registry, is_old: Callable[[str], bo
             is_old(str(v)) for v in wanted.values()
         ):
             message = (
-                f"{lookup}, and rules do not rename references. Atlas fails (REFERENCED_ENTITY_NOT_FOUND), or links "
-                "to an entity that still has the old name. Export with guids."
+                f"{lookup}, and rules do not rename references. Atlas fails (REFERENCED_ENTITY_NOT_FOUND), "
+                "or links to an entity that still has the old name. Export with guids."
             )
             report.on_entity(source, "leftover", message, cause="reference")
         else:

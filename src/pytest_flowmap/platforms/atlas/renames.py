@@ -1,7 +1,7 @@
 """The old text that a run's rules were written to replace."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from pytest_flowmap.model.text import whole_word
@@ -31,6 +31,8 @@ class OldText(NamedTuple):
     """The attributes in which it is an error. Elsewhere it is a warning."""
     reached: frozenset[tuple[str, str]] = frozenset()
     """Each type and attribute that the rule itself judges. What it leaves there, it means to leave."""
+    listed_under: str | None = None
+    """The type that a legacy verb is listed under."""
 
     def occurs_in(self, text: str) -> bool:
         return self.pattern.search(text.replace(self.new, "\0") if self.old in self.new else text) is not None
@@ -56,20 +58,15 @@ class Renames:
         for move in transformers.moves:
             if scope := _scope(move, conditions[move.rule]):
                 self.scopes.setdefault(move.part, {}).setdefault(scope, move)
-        for part in ("cluster", "db"):
-            whole = {
-                move.before[part]: move
-                for scope, move in self.scopes.get(part, {}).items()
-                if _is_whole(part, scope)
-            }
-            self.texts += [_of_move(move) for old, move in whole.items() if old]
+        clusters = {move.before["cluster"]: move for (db, _, _), move in self._of("cluster") if db is None}
+        databases = {db: move for (db, table, _), move in self._of("db") if table is None}
+        self.texts += [_of_move(move) for old, move in (*clusters.items(), *databases.items()) if old]
+
+    def _of(self, part: str) -> Iterable[tuple[Scope, Move]]:
+        return self.scopes.get(part, {}).items()
 
     def is_old(self, text: str) -> bool:
         return any(old.occurs_in(text) for old in self.texts)
-
-
-def _is_whole(part: str, scope: Scope) -> bool:
-    return scope[part == "db"] is None
 
 
 def _tested_parts(transformer: Transformer) -> set[str | None]:
@@ -100,7 +97,7 @@ def _of_move(move: Move) -> OldText:
 
 def _of_text(rule: Rule, attribute: str, old: str, new: str, writes: list[Write]) -> Iterator[OldText]:
     role = role_of(attribute)
-    if role is None or old == new or not re.search(r"\w\w", old) or not any(w.changes for w in writes):
+    if role is None or old == new or not re.search(r"\w\w", old) or not any(w.has_changed for w in writes):
         return
     reached = frozenset((write.type_name, field) for write in writes for field in write.attributes)
     pattern = whole_word(old)
@@ -121,13 +118,19 @@ def _of_verbs(transforms: Transforms) -> Iterator[OldText]:
     for verb in transforms.verbs:
         if verb.name == "replace" and verb.rule in writes:
             old, new = (*verb.operands, "")[:2]
-            yield from _of_text(verb.rule, verb.key, old, new, writes[verb.rule])
+            for text in _of_text(verb.rule, verb.key, old, new, writes[verb.rule]):
+                yield text._replace(listed_under=verb.type_name)
 
 
 def _of_actions(transformers: Transformers) -> Iterator[OldText]:
+    relocating = {move.rule for move in transformers.moves if move.part == "location"}
     for rule, conditions, actions in transformers.parsed:
         for action in actions:
-            if SPECIAL_KEYS.get(action.key) != "cluster" and (pair := _replacement(action, conditions)):
+            part = SPECIAL_KEYS.get(action.key)
+            # A cluster is followed by scope, and a location that Atlas throws away has a finding of its own.
+            if part == "cluster" or (part == "location" and rule not in relocating):
+                continue
+            if pair := _replacement(action, conditions):
                 yield from _of_text(rule, action.attribute, *pair, transformers.writes[rule, action])
 
 

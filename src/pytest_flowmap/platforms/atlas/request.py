@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pytest_flowmap.files.disk import decode
-from pytest_flowmap.files.jsontext import ExactFloat, InvalidJson, Steps, pretty, walk_lines
+from pytest_flowmap.files.jsontext import InvalidJson, Steps, pretty, walk_lines
 from pytest_flowmap.files.node import Node, json_node, kind_of
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.text import did_you_mean
@@ -90,25 +90,26 @@ def _options(request: Node, report: Report) -> dict[str, Option]:
         if key == "options" and not isinstance(node.value, dict | None):
             report.ignored(Rule("request", "", node.position), f"`options` must be an object. {_DISCARDED}")
             return {}
-        if not _are_scalars(node.entries() if key == "options" and node.value else {key: node}, report):
+        given = {key: node} if key != "options" else node.entries() if node.value else {}
+        if not _are_scalars(given, report):
             return {}
         if key != "options":
-            options[key] = node
+            options |= given
             continue
         for name, lost in options.items():
             message = f"`{name}` stands before `options`, which replaces it. Move it into `options`."
             report.ignored(Rule(name, "", lost.position), message)
-        options = node.entries() if node.value else {}
+        options = given
     return {key: _option(key, node) for key, node in options.items()}
 
 
 def _are_scalars(options: dict[str, Node], report: Report) -> bool:
     for name, node in options.items():
-        if isinstance(node.value, dict | list) and (name != "options" or node.value):
+        if isinstance(node.value, dict | list):
             mend = "Every option is a string."
             if name in DOCUMENTS:
                 mend = f"Encode it as a string, or give it as `rules.{name}` and let `flowmap emit` do that."
-            elif "options" in name.lower() or did_you_mean(name, ["options"]):
+            elif did_you_mean(name, ["options"]):
                 mend = "Options go under the key `options`."
             message = f"`{name}` is {kind_of(node.value)}, so {_DISCARDED} {mend}"
             report.ignored(Rule(name, "", node.position), message)
@@ -125,8 +126,8 @@ def _option(name: str, node: Node) -> Option:
 def _built(rules: Mapping[str, Node], report: Report) -> Request:
     given = rules["options"].load().entries() if "options" in rules else {}
     if not _are_scalars(given, report):
-        return Request({}, b"")
-    options = {name: _option(name, node) for name, node in given.items() if node.value != {}}
+        return Request({}, pretty({"options": {name: node.value for name, node in given.items()}}))
+    options = {name: _option(name, node) for name, node in given.items()}
     for name in DOCUMENTS:
         if name in rules and name in options:
             raise given[name].error(f"`{name}` is given both in `rules` and in `options`. Keep one.")
@@ -149,7 +150,7 @@ def _as_typed(node: Node) -> Any:
         return {key: _as_typed(item) for key, item in node.entries().items()}
     if isinstance(node.value, list):
         return list(map(_as_typed, node))
-    return node.text() if type(node.value) in (int, float, ExactFloat) else node.value
+    return node.text() if type(node.value) in (int, float) else node.value
 
 
 def _check_option(option: Option, report: Report) -> None:

@@ -20,13 +20,17 @@ _FOREIGN = frozenset(
         *("APPEND", "PREPEND", "REMOVE", "DELETE", "RENAME", "TRIM", "REMOVE_CLASSIFICATION"),
     )
 )
-_LEADING_WORD = re.compile(r"([A-Za-z][A-Za-z_ -]*?)\s*(:(?!//)|$)|([A-Z_]+)[ =(]")
+_LEADING_WORD = re.compile(r"([A-Za-z][A-Za-z_ -]{0,40}?)\s*(:(?!//)|$)")
+_CAPITALS_BEFORE_TEXT = re.compile(r"([A-Z_]+)[ =(]")
 _PREFIX_FORM = "Write `REPLACE_PREFIX: = :OLD=NEW`, with no blanks around OLD and NEW."
 
 
 def misread_condition(clause: Clause) -> str | None:
     if clause.operand is None:
-        return f"`{clause.key}` is compared with null, which never matches. Atlas has no test for a missing value."
+        return (
+            f"`{clause.key}` is compared with null, which never matches. Atlas has no test for a missing "
+            "value."
+        )
     if clause.is_bare and (advice := _keyword_advice(clause, CONDITIONS)):
         return f"Atlas does not take `{clause.shown}` for a condition, and tests for that very text. {advice}"
     if clause.reads_key and clause.key == ANY_TYPE:
@@ -65,21 +69,20 @@ def _ignored_operand(clause: Clause, literal: str) -> str | None:
 
 def _keyword_advice(clause: Clause, names: tuple[str, ...]) -> str | None:
     """The mend, if a bare value starts with what looks like a keyword."""
-    match = _LEADING_WORD.match(clause.operand or "")
-    if match is None:
-        return None
-    typed = match[1] or match[3]
-    word, has_colon = re.sub("[ -]", "_", typed.upper()), bool(match[2])
-    is_marked = has_colon or typed.isupper()
-    cutoff = 0.85 if is_marked or "_" in typed or len(word) > 7 else 1
-    meant = get_close_matches(_OTHER_NAMES.get(word, word) if is_marked else word, names, 1, cutoff)
     literal = f"For the text itself, put `{names[0]}:` in front."
-    if meant and word not in _FOREIGN:
+    if (match := _CAPITALS_BEFORE_TEXT.match(clause.operand or "")) and match[1] in names:
+        return f"Write `{match[1]}:`, with the colon. {literal}"
+    if (match := _LEADING_WORD.match(clause.operand or "")) is None:
+        return None
+    typed, has_colon = match[1], bool(match[2])
+    word = re.sub("[ -]", "_", typed.upper())
+    is_marked = has_colon or typed.isupper()
+    # A short word in small letters is an ordinary value unless it is the very keyword.
+    cutoff = 0.85 if is_marked or len(word) > 7 else 1
+    if meant := get_close_matches(_OTHER_NAMES.get(word, word) if is_marked else word, names, 1, cutoff):
         return f"Write `{meant[0]}:`, with the colon. {literal}"
     is_keyword = word in _FOREIGN or word in (*CONDITIONS, *ACTIONS)
-    if (has_colon and (is_keyword or (typed.isupper() and len(typed) > 2))) or (
-        is_keyword and typed.isupper()
-    ):
+    if (is_keyword and is_marked) or (has_colon and typed.isupper() and len(typed) > 2):
         return f"It knows only {', '.join(names)}. {literal}"
     return None
 
@@ -92,7 +95,10 @@ def _misread_prefix(operand: str) -> str | None:
     if not colon and "=" in operand:
         return f"With no separator declared, `REPLACE_PREFIX` takes `OLD=NEW` for one prefix. {_PREFIX_FORM}"
     if colon and rest.startswith("//") and re.search("[A-Za-z]", separator):
-        return f"`REPLACE_PREFIX` takes the text before the first colon, a scheme, for its separator. {_PREFIX_FORM}"
+        return (
+            "`REPLACE_PREFIX` takes the text before the first colon, a scheme, for its separator. "
+            f"{_PREFIX_FORM}"
+        )
     if old.startswith(" ") or (new.startswith(" ") and (old.endswith(" ") or "/" in old)):
         return f"`REPLACE_PREFIX` counts the blanks around its two prefixes as part of them. {_PREFIX_FORM}"
     return None

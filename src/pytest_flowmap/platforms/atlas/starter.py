@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from pytest_flowmap.model.text import counted
-from pytest_flowmap.platforms.atlas.columns import Batch
+from pytest_flowmap.platforms.atlas.columns import Batch, Column
 from pytest_flowmap.platforms.atlas.export import Export
 from pytest_flowmap.platforms.atlas.locations import is_location
 from pytest_flowmap.platforms.atlas.renames import clusters_in
@@ -27,55 +27,49 @@ def starter(export: Export) -> str:
 
 
 def _lines(batch: Batch, is_direct: bool) -> Iterator[str]:
-    columns = [(name, column) for name, group in batch.groups.items() for column in group.columns.values()]
-    names = [text for _, column in columns if column.name == "qualifiedName" for _, text in column.texts()]
+    columns = [column for group in batch.groups.values() for column in group.columns.values()]
+    names = [text for column in columns if column.name == "qualifiedName" for _, text in column.texts()]
     clusters = _commonest(cluster for name in names for cluster, _ in clusters_in(name))
-    hosts = _commonest(
-        host for _, column in columns if is_location(column.name) for host in _HOST.findall(column.text)
-    )
-    databases = _commonest(
-        text
-        for name, column in columns
-        if (name, column.name) == ("hive_db", "name")
-        for _, text in column.texts()
-    )
+    located = [column for column in columns if is_location(column.name)]
+    hosts = _commonest(host for column in located for host in _HOST.findall(column.text))
+    databases = batch.groups["hive_db"].columns.get("name") if "hive_db" in batch.groups else None
+    database_names = _commonest(text for _, text in databases.texts()) if databases else []
     yield ""
     yield f"# The export holds {counted(len(batch.entities), 'entity', 'entities')}."
-    for title, values in (("Clusters", clusters), ("Databases", databases), ("Storage", hosts)):
+    for title, values in (("Clusters", clusters), ("Databases", database_names), ("Storage", hosts)):
         if values:
             more = f" and {len(values) - _MOST:,} more" if len(values) > _MOST else ""
             yield f"# {title}: {', '.join(map(quoted, values[:_MOST]))}{more}"
     yield "rules:"
     yield f"  options: {{{'format: zipDirect' if is_direct else ''}}}"
-    yield from _rules(
-        clusters[:_MOST],
-        hosts[:_MOST],
-        sorted({c.name for _, c in columns if is_location(c.name) and _HOST.search(c.text)}),
-        "clusterName" in {c.name for _, c in columns},
-    )
+    yield from _rules(_verbs(columns, clusters[:_MOST], hosts[:_MOST]))
     yield from ("", "# target:", '#   version: "3.0"  # Before 2.5, verbs are written with : in place of ~.')
     yield "#   types: typedefs.json  # The saved reply of GET /api/atlas/v2/types/typedefs."
     if clusters:
-        yield from ("", f"# forbid: [{', '.join(map(quoted, clusters[:_MOST]))}]")
+        yield from ("", f"# forbid: {quoted(clusters[:_MOST])}")
 
 
-def _rules(
-    clusters: list[str], hosts: list[str], locations: list[str], has_cluster_name: bool
-) -> Iterator[str]:
+def _verbs(columns: list[Column], clusters: list[str], hosts: list[str]) -> dict[str, dict[str, None]]:
+    """For each attribute, the replacements that would find something in it."""
+    verbs: dict[str, dict[str, None]] = {}
+    for column in columns:
+        mark = {"qualifiedName": "@", "clusterName": ""}.get(column.name)
+        pairs = [] if mark is None else [(mark + cluster, f"{mark}NEW_CLUSTER") for cluster in clusters]
+        if is_location(column.name) or column.name in ("qualifiedName", "name"):
+            pairs += [(host, f"{host.partition('://')[0]}://NEW_HOST") for host in hosts]
+        for old, new in pairs:
+            if str in column.kinds and old in column.text:
+                verbs.setdefault(column.name, {})[f"replace~{old}~{new}"] = None
+    return verbs
+
+
+def _rules(verbs: dict[str, dict[str, None]]) -> Iterator[str]:
     """Legacy verbs, since they reach every type: a handler's key would leave processes on the old cluster."""
-    verbs = {"qualifiedName": [f"replace~@{cluster}~@NEW_CLUSTER" for cluster in clusters]}
-    if has_cluster_name:
-        verbs["clusterName"] = [f"replace~{cluster}~NEW_CLUSTER" for cluster in clusters]
-    for attribute in locations[:_MOST]:
-        verbs[attribute] = [f"replace~{host}~{host.partition('://')[0]}://NEW_HOST" for host in hosts]
-    if any(verbs.values()):
+    if verbs:
+        yield "  # Fill in the target's names, and set `target` below."
+        yield from ("  # transforms:", "  #   Referenceable:")
         yield from (
-            "  # Fill in the target's names, and set `target` below.",
-            "  # transforms:",
-            "  #   Referenceable:",
-        )
-        yield from (
-            f"  #     {quoted(attribute)}: {quoted(texts)}" for attribute, texts in verbs.items() if texts
+            f"  #     {quoted(attribute)}: {quoted(list(texts))}" for attribute, texts in verbs.items()
         )
     yield from ("  # transformers:", '  #   - conditions: {__entity: "ALL:"}')
     yield '  #     action: {__entity: "ADD_CLASSIFICATION: Imported"}'

@@ -141,7 +141,7 @@ def _bad_labels(table: Table) -> Iterator[Fault]:
         names = (*draft.source.get("labels", ()), *draft.source.get("customAttributes", ()))
         if bad := [name for name in names if not _LABEL.fullmatch(name)]:
             message = (
-                f"The store refuses the label or custom attribute {listed(bad)}. Use at most 50 letters, digits, "
-                "`_` and `-`."
+                f"The store refuses the label or custom attribute {listed(bad)}. Use at most 50 letters, "
+                "digits, `_` and `-`."
             )
             yield draft, "", message, "label"

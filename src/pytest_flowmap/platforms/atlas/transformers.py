@@ -2,28 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
 
+from pytest_flowmap.platforms.atlas.bound import Bound, Replayer, run_rules
 from pytest_flowmap.platforms.atlas.clauses import ANY_TYPE, Clause, Transformer, parse_transformers
 from pytest_flowmap.platforms.atlas.context import Context
-from pytest_flowmap.platforms.atlas.drafts import CLASSIFICATIONS, Draft, Write, perform
+from pytest_flowmap.platforms.atlas.drafts import CLASSIFICATIONS, Draft, Write
 from pytest_flowmap.platforms.atlas.entries import subject_of
-from pytest_flowmap.platforms.atlas.handlers import HANDLERS, SPECIAL_KEYS, Crash, Handler
-from pytest_flowmap.platforms.atlas.operations import Test, operation, value_test
+from pytest_flowmap.platforms.atlas.handlers import HANDLERS, SPECIAL_KEYS, Crash, Handler, Parts
+from pytest_flowmap.platforms.atlas.operations import Test, is_pure, operation, value_test
 from pytest_flowmap.platforms.atlas.rebuilds import Move, Rebuilder
 from pytest_flowmap.platforms.atlas.report import Abort, Report, Rule
 from pytest_flowmap.platforms.atlas.request import Option
 from pytest_flowmap.platforms.atlas.spelling import misread_action
-
-_NO_PARTS: dict[str, Any] = {}
-
-
-class Bound(NamedTuple):
-    """A rule as it applies to one type. A test reads a working value if its flag is set, else an attribute."""
-
-    rule: Rule
-    tests: list[tuple[bool, str, Test]]
-    writes: list[Write]
 
 
 class Transformers:
@@ -53,6 +43,10 @@ class Transformers:
                 continue
             context.report_unknown_type(rule, name, f"`{clause.key}` covers every entity")
 
+    @property
+    def all_writes(self) -> list[Write]:
+        return [write for writes in self.writes.values() for write in writes]
+
     def is_special(self, clause: Clause) -> bool:
         return any(clause.key in handler.keys for handler in self.handlers.values())
 
@@ -72,24 +66,27 @@ class Transformers:
             return None
         handler, report = self.handlers.get(type_name), self._context.report
         rules = self.bind(type_name, handler, report, self.writes)
+        run = Replayer(rules).run if all(bound.is_pure for bound in rules) else partial(run_rules, rules)
         if handler is None:
-            return partial(run_rules, rules, _NO_PARTS) if rules else None
+            return partial(run, {}) if rules else None
         plain = [write for bound in rules for write in bound.writes if write.part is None]
-        return partial(self._run_handled, rules, handler, Rebuilder(type_name, plain, self.moves, report))
+        return partial(self._run_handled, run, handler, Rebuilder(type_name, plain, self.moves, report))
 
-    def _run_handled(self, rules: list[Bound], handler: Handler, rebuilder: Rebuilder, draft: Draft) -> None:
+    def _run_handled(
+        self, run: Callable[[Parts, Draft], None], handler: Handler, rebuilder: Rebuilder, draft: Draft
+    ) -> None:
         try:
             before = handler.derive(draft.attributes)
         except Crash as crash:
             key = next(key for key in self.handler_keys if key in handler.keys)
             message = (
-                f"The handler that `{key}` chooses crashes on this entity, whether or not a rule matches: {crash}. "
-                "Mend the entity, or use the legacy `transforms`."
+                f"The handler that `{key}` chooses crashes on this entity, whether or not a rule matches: "
+                f"{crash}. Mend the entity, or use the legacy `transforms`."
             )
             rule = next(rule for rule, action in self.writes if action.key == key)
             raise Abort(subject_of(draft.source), message, rule=rule) from None
         parts = before.copy()
-        run_rules(rules, parts, draft)
+        run(parts, draft)
         if draft.parts:
             rebuilder.finish(draft, draft.parts, before, parts)
 
@@ -106,7 +103,10 @@ class Transformers:
             tests = self._tests(transformer, type_name, handler, report)
             if tests is None:
                 continue
-            bound = Bound(transformer.rule, tests, [])
+            reads_only_values = all(name for _, name, _ in tests)
+            bound = Bound(
+                transformer.rule, tests, [], reads_only_values and all(map(is_pure, transformer.actions))
+            )
             for action in transformer.actions:
                 if write := self._write(bound.rule, action, type_name, handler, report):
                     bound.writes.append(write)
@@ -142,22 +142,3 @@ class Transformers:
         if handler and (part := handler.keys.get(action.key)):
             return Write(rule, type_name, "", act, part=part, rebuilds=handler.rebuilds[part])
         return Write(rule, type_name, action.attribute, act) if self.covers(action, type_name) else None
-
-
-def run_rules(rules: list[Bound], parts: dict[str, Any], draft: Draft) -> None:
-    attributes = draft.attributes
-    for rule, tests, writes in rules:
-        for is_part, name, test in tests:
-            if not test((parts if is_part else attributes).get(name), draft):
-                break
-        else:
-            is_hit = False
-            for write in writes:
-                if write.part is None:
-                    is_hit |= perform(write, draft, attributes)
-                elif perform(write, draft, parts):
-                    is_hit = True
-                    if draft.parts is None:
-                        draft.parts = {}
-                    draft.parts[write.part] = write
-            rule.hits += is_hit

@@ -2,25 +2,33 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_flowmap.files.node import kind_of
+from pytest_flowmap.model.errors import FlowmapError
 from pytest_flowmap.model.text import listed
+from pytest_flowmap.platforms.atlas.attributes import Attributes
 from pytest_flowmap.platforms.atlas.context import Context
-from pytest_flowmap.platforms.atlas.coverage import Coverage
 from pytest_flowmap.platforms.atlas.drafts import Draft, Write, perform
 from pytest_flowmap.platforms.atlas.java import hash_order
 from pytest_flowmap.platforms.atlas.report import Abort, Rule
 from pytest_flowmap.platforms.atlas.request import Option, read_document
-from pytest_flowmap.platforms.atlas.typedefs import Registry
 from pytest_flowmap.platforms.atlas.verbs import WHOLE_ENTITY, Verb, parse_verb, summary
 from pytest_flowmap.platforms.atlas.verbwrites import SharedList, VerbWrites
 
-# Spreading can double a list once for each subtype, and the stock model has over a hundred.
+# Spreading multiplies a list by the number of subtypes, once for each listed supertype.
 _MOST_VERBS = 100_000
 _LIST_EACH = "List the verbs under types that have no subtypes in common."
 
 Entry = dict[str, list[Verb]]
+
+
+class _Steps(NamedTuple):
+    """One key's verbs for one type."""
+
+    writes: list[tuple[Write, bool]]
+    """The flag is set when only the spreading put it there: a repeat, or another type's verb."""
+    distinct: int
 
 
 class Transforms:
@@ -76,52 +84,66 @@ class Transforms:
                 if subtype not in self._entries:
                     self._entries[subtype] = inherited
                     continue
-                for key in inherited.keys() & self._entries[subtype].keys():
-                    self._entries[subtype][key] += inherited[key]
-                    if len(inherited[key]) > _MOST_VERBS:
+                for key, verbs in self._entries[subtype].items():
+                    verbs += inherited.get(key, ())
+                    if len(verbs) > _MOST_VERBS:
                         message = (
-                            f"`{parent}` has subtypes in common with another listed type, and Atlas doubles the "
-                            f"verbs under `{key}` for each, until time or memory runs out. {_LIST_EACH}"
+                            f"Atlas would repeat the verbs under `{key}` past the limit of {_MOST_VERBS:,}."
                         )
-                        raise Abort.by_rule(inherited[key][0].rule, message)
+                        raise FlowmapError(f"{message} {_LIST_EACH}", verbs[0].rule.position)
 
     def runner(self, type_name: str) -> Callable[[Draft], None] | None:
         """What to do with each entity of the type, if anything."""
-        entry, lineage = self._entries.get(type_name, {}), self._context.target.lineage(type_name)
-        lists = []
-        for key in sorted(entry, key=lambda key: key != WHOLE_ENTITY):
-            own = {verb: self._verb_writes.of(verb, type_name) for verb in dict.fromkeys(entry[key])}
-            self.writes += [write for writes in own.values() for write in writes]
-            seen: set[Verb] = set()
-            steps = []
-            for verb in entry[key]:
-                steps += [(write, verb in seen or verb.type_name not in lineage) for write in own[verb]]
-                seen.add(verb)
-            lists.append(steps)
-        return partial(self._run, lists) if any(lists) else None
+        entry = self._entries.get(type_name, {})
+        lists = [
+            self._bind(entry[key], type_name) for key in sorted(entry, key=lambda key: key != WHOLE_ENTITY)
+        ]
+        return partial(self._run, lists) if lists else None
 
-    def _run(self, lists: list[list[tuple[Write, bool]]], draft: Draft) -> None:
-        """A step's flag is set when only the spreading put it there: a repeat, or another type's verb."""
+    def _bind(self, verbs: list[Verb], type_name: str) -> _Steps:
+        lineage = self._context.target.lineage(type_name)
+        own = {verb: self._verb_writes.of(verb, type_name) for verb in dict.fromkeys(verbs)}
+        self.writes += [write for writes in own.values() for write in writes]
+        steps: list[tuple[Write, bool]] = []
+        seen: set[Verb] = set()
+        for verb in verbs:
+            steps += [(write, verb in seen or verb.type_name not in lineage) for write in own[verb]]
+            seen.add(verb)
+        return _Steps(steps, sum(map(len, own.values())))
+
+    def _run(self, lists: list[_Steps], draft: Draft) -> None:
         attributes, log = draft.attributes, draft.log
-        for steps in lists:
+        for steps, distinct in lists:
+            idle: set[Write] = set()
             for write, is_stray in steps:
                 before = len(log)
                 if perform(write, draft, attributes) and not is_stray:
                     write.rule.hits += 1
-                elif len(log) > before:
-                    message = (
-                        "Atlas shares one list of verbs between types with subtypes in common, so this verb runs "
-                        f"again, or out of turn, on `{write.type_name}` and changes it. {_LIST_EACH}"
-                    )
-                    self._context.report.on_rule(write.rule, "side-effect", message)
+                if len(log) == before:
+                    idle.add(write)
+                    # Once no verb changes the entity any more, thousands of repeats will not either.
+                    if len(idle) == distinct:
+                        break
+                else:
+                    idle.clear()
+                    if is_stray:
+                        self._report_stray(write)
+
+    def _report_stray(self, write: Write) -> None:
+        message = (
+            "Atlas shares one list of verbs between types with subtypes in common, so this verb runs "
+            f"again, or out of turn, on `{write.type_name}` and changes it. {_LIST_EACH}"
+        )
+        self._context.report.on_rule(write.rule, "side-effect", message)
 
     @property
     def shares_lists(self) -> bool:
         return bool(self._verb_writes.shared)
 
-    def check(self, coverage: Coverage, types: Registry) -> None:
-        """After the run. `types` are the server's with the package's applied."""
-        coverage.check_stored(self.writes)
+    def check(self, attributes: Attributes) -> None:
+        """After the run: which verbs reached less than they say."""
+        types = attributes.types
+        attributes.check_stored(self.writes)
         for verb in self.verbs:
             attribute = None if verb.key == WHOLE_ENTITY else verb.key
             reached = [name for name in self._context.batch.groups if verb.type_name in types.lineage(name)]
@@ -130,7 +152,7 @@ class Transforms:
             if verb.is_top_level and not verb.rule.hits:
                 self._context.explain_top_level(verb.rule)
             if not verb.rule.hits and not verb.clears and verb.rule not in self._context.report.faulted:
-                self._report_unused(verb, reached, coverage)
+                self._report_unused(verb, reached, attributes)
 
     def _check_inherited(self, verb: Verb, reached: list[str]) -> None:
         groups, target = self._context.batch.groups, self._context.target
@@ -148,17 +170,14 @@ class Transforms:
                 f"supertype's, inherits only the keys of that entry. Repeat `{verb.key}` there.",
             )
 
-    def _report_unused(self, verb: Verb, reached: list[str], coverage: Coverage) -> None:
-        report = self._context.report
-        if verb.key != WHOLE_ENTITY and (message := coverage.unknown_attribute(verb.key, reached)):
-            report.ignored(verb.rule, message)
-            return
-        hint = (
-            coverage.samples(verb.key, reached, verb.rest)
-            if reached
-            else f" The package has no `{verb.type_name}`."
-        )
-        report.on_rule(verb.rule, "unused-rule", f"The verb acts on no entity.{hint} Correct or remove it.")
+    def _report_unused(self, verb: Verb, reached: list[str], attributes: Attributes) -> None:
+        hint = "" if reached else f" The package has no `{verb.type_name}`."
+        if reached and verb.key != WHOLE_ENTITY:
+            if attributes.report_unknown(verb.rule, verb.key, verb.type_name, reached):
+                return
+            hint = attributes.samples(verb.key, reached, verb.rest)
+        message = f"The verb acts on no entity.{hint} Correct or remove it."
+        self._context.report.on_rule(verb.rule, "unused-rule", message)
 
 
 def settle_lists(drafts: list[Draft]) -> None:

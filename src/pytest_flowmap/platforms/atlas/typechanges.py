@@ -85,8 +85,9 @@ class TypeChanges:
     def _merged(self, existing: TypeDef, incoming: TypeDef) -> TypeDef:
         if incoming.super_types and (rule := self._created_by.get(existing.name)):
             message = (
-                f"The rule creates `{existing.name}`, empty, before the package's types are applied, so it loses "
-                f"its supertypes {listed(incoming.super_types)}. Create the classification on the target first."
+                f"The rule creates `{existing.name}`, empty, before the package's types are applied, so it "
+                f"loses its supertypes {listed(incoming.super_types)}. Create the classification on the "
+                "target first."
             )
             self._report.on_rule(rule, "dropped", message)
         values = {fold_case(element.value) for element in existing.element_defs or ()}
@@ -113,8 +114,8 @@ class TypeChanges:
         if not incoming.is_optional:
             raise Abort(
                 f"type:{owner}",
-                f"The package adds the mandatory attribute `{incoming.name}` to `{owner}`, which exists by then "
-                "(CANNOT_ADD_MANDATORY_ATTRIBUTE). Bring the target's type in line before the import.",
+                f"The package adds the mandatory attribute `{incoming.name}` to `{owner}`, which exists by "
+                "then (CANNOT_ADD_MANDATORY_ATTRIBUTE). Bring the target's type in line before the import.",
                 rule=self._created_by.get(owner),
             )
         return True
@@ -130,8 +131,8 @@ class TypeChanges:
         elif not self._version.replaces_attribute_types:
             raise Abort(
                 f"type:{owner}",
-                f"{change} (INVALID_IMPORT_ATTRIBUTE_TYPE_CHANGED). Bring the types in line, or set the option "
-                "`updateTypeDefinition` to `false`.",
+                f"{change} (INVALID_IMPORT_ATTRIBUTE_TYPE_CHANGED). Bring the types in line, or set the "
+                "option `updateTypeDefinition` to `false`.",
             )
 
     def _check_names(self, definition: TypeDef, changed: dict[str, Type]) -> None:
@@ -145,6 +146,6 @@ class TypeChanges:
             if name not in BUILT_IN and name not in changed and name not in self.before.types:
                 raise Abort(
                     f"type:{definition.name}",
-                    f"`{definition.name}` needs the type `{name}`, which neither the package nor the target has "
-                    "(TYPE_NAME_NOT_FOUND). Create it on the target first.",
+                    f"`{definition.name}` needs the type `{name}`, which neither the package nor the target "
+                    "has (TYPE_NAME_NOT_FOUND). Create it on the target first.",
                 )

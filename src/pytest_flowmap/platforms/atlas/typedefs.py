@@ -114,7 +114,7 @@ class Registry:
         }
 
     def relationships(self, name: str) -> dict[str, bool]:
-        """The type's ends of relationships, and whether each is mandatory, as a part's link to its whole is."""
+        """The type's ends of relationships, and whether each is mandatory, as a part's link is."""
         found: dict[str, bool] = {}
         for owner in self.lineage(name):
             for end, is_mandatory in self.ends.get(owner, ()):

@@ -61,8 +61,8 @@ def parse_verb(
     separator = version.separator if version else ":" if head[2] in (":", "\\") else "~"
     if version is None and head[2] and head[1] in _NAMES:
         message = (
-            "Atlas 2.4 separates a verb's operands with `:`, later releases with `~`, and each drops the other "
-            "form silently. Set `target.version`."
+            "Atlas 2.4 separates a verb's operands with `:`, later releases with `~`, and each drops the "
+            "other form silently. Set `target.version`."
         )
         report.on_rule(rule, "incomplete-target", message)
     name, *operands = [part for part in re.split("~" if separator == "~" else r"[:\\]", text) if part] or [""]

@@ -133,8 +133,9 @@ def _remover(verb: Verb) -> Operation:
         present = draft.entity.get("classifications")
         if present is None:
             message = (
-                "`removeClassification` crashes Atlas on an entity that has no `classifications` list, after the "
-                "earlier entries are imported. Remove the classification after the import instead."
+                "`removeClassification` crashes Atlas on an entity that has no `classifications` list, "
+                "after the earlier entries are imported. Remove the classification after the import "
+                "instead."
             )
             raise Abort(subject_of(draft.source), message, rule=verb.rule)
         draft.entity["classifications"] = kept = [one for one in present if one.get("typeName") != verb.rest]

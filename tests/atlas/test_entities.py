@@ -1,0 +1,247 @@
+"""What becomes of the entities: old names, damaged locations, refusals, merges and secrets."""
+
+import json
+
+import pytest
+
+from pytest_flowmap.model.records import MASK
+from tests.atlas.support import entity, found, imported, reference, rule, the, warehouse
+from tests.support import codes
+
+CLUSTER = rule({"hive_db.clusterName": "cl1"}, {"hive_db.clusterName": "dr"})
+RENAME = rule({"hive_db.name": "sales"}, {"hive_db.name": "trade"})
+
+
+def test_switched_off_types_keep_the_old_cluster(tmp_path):
+    result = imported(tmp_path, warehouse(), transformers=[CLUSTER])
+    assert found(result) == [
+        ("error", "leftover", "hdfs_path:/raw/orders@cl1"),
+        ("error", "leftover", "hive_process:sales.orders@cl1:17"),
+    ]
+
+
+def test_the_mends_for_leftovers_work(tmp_path):
+    result = imported(tmp_path, warehouse(), transformers=[CLUSTER])
+    mends = [json.loads(finding.message.split("`")[-2]) for finding in result.errors]
+    mended = imported(
+        tmp_path, warehouse(), forbid=["cl1"], transformers=[CLUSTER], transforms=mends[0] | mends[1]
+    )
+    assert found(mended) == []
+
+
+def test_the_mend_for_a_legacy_leftover_stays_in_its_entry(tmp_path):
+    transforms = {"Referenceable": {"qualifiedName": ["replace~@cl1~@dr"]}}
+    result = imported(tmp_path, warehouse(), transforms=transforms)
+    assert not result.errors
+    assert '{"Referenceable": {"clusterName": ["replace~cl1~dr"]}}' in result.findings[0].message
+
+
+def test_a_legacy_rename_of_some_types_leaves_the_others(tmp_path):
+    result = imported(
+        tmp_path, warehouse()[1:4], transforms={"DataSet": {"qualifiedName": ["replace~@cl1~@dr"]}}
+    )
+    assert found(result) == [("error", "leftover", "hive_storagedesc:sales.orders@cl1_storage")]
+
+
+def test_an_old_database_in_a_location_is_a_warning(tmp_path):
+    result = imported(tmp_path, warehouse()[:4], transformers=[RENAME])
+    assert found(result) == [("warning", "leftover", "hive_storagedesc:sales.orders@cl1_storage")]
+
+
+def test_children_that_a_condition_on_the_parent_misses(tmp_path):
+    result = imported(
+        tmp_path, warehouse()[:3], transformers=[rule({"hive_db.owner": "ana"}, RENAME["action"])]
+    )
+    assert [subject for _, _, subject in found(result)] == [
+        "hive_column:sales.orders.id@cl1",
+        "hive_table:sales.orders@cl1",
+    ]
+    assert "hold for the parent" in result.errors[0].message
+
+
+def test_what_a_narrow_rule_means_to_leave_is_no_leftover(tmp_path):
+    others = [
+        entity("hive_db", "hr@cl1", name="hr", clusterName="cl1"),
+        entity("hive_process", "hr.staff@cl1:17", name="load", clusterName="cl1"),
+        entity("sensor_feed", "sales.events@cl1", name="events"),
+    ]
+    transformers = [rule(RENAME["conditions"], CLUSTER["action"])]
+    assert found(imported(tmp_path, [*warehouse()[:4], *others], transformers=transformers)) == []
+
+
+def test_a_longer_cluster_name_is_another_cluster(tmp_path):
+    entities = [warehouse()[0], entity("hive_process", "hr.staff@cl10:17", name="load", clusterName="cl10")]
+    assert found(imported(tmp_path, entities, transformers=[CLUSTER])) == []
+    result = imported(tmp_path, entities, transforms={"Asset": {"qualifiedName": ["replace~@cl1~@dr"]}})
+    assert "hr.staff@dr0:17" in the(result, "side-effect").message
+
+
+def test_a_plain_key_leaves_the_qualified_name_stale(tmp_path):
+    result = imported(tmp_path, warehouse()[:1], transformers=[rule({}, {"Asset.name": "trade"})])
+    assert "`hive_db.name`" in the(result, "leftover").message
+    assert result.errors
+
+
+def test_a_reference_is_harmless_only_with_a_guid(tmp_path):
+    database, table = warehouse()[:2]
+    by_name = {"typeName": "hive_db", "uniqueAttributes": {"qualifiedName": "sales@cl1"}}
+    table["attributes"]["db"] = {**by_name, **reference(database)}
+    table["relationshipAttributes"] = {"db": {**reference(database), "displayText": "sales@cl1"}}
+    assert found(imported(tmp_path, [database, table], forbid=["cl1"], transformers=[CLUSTER])) == []
+    table["attributes"]["db"] = by_name
+    result = imported(tmp_path, [database, table], forbid=["cl1"], transformers=[CLUSTER])
+    assert codes(result.errors) == ["forbidden", "leftover"]
+    assert found(imported(tmp_path, [database, table])) == []
+    assert codes(imported(tmp_path, [table]).findings) == ["dropped", "missing-reference"]
+
+
+def test_a_map_with_a_guid_is_no_reference(tmp_path):
+    table = entity("hive_table", "a.b@dr", name="b", parameters={"guid": "7", "from": "cl1"})
+    assert codes(imported(tmp_path, [table], forbid=["cl1"]).errors) == ["forbidden"]
+
+
+@pytest.mark.parametrize(
+    ("location", "after"), [("s3://lake/2024", "s3://lake/orders"), ("/wh/orders/", "/wh/orders/orders")]
+)
+def test_a_rename_corrupts_an_external_location(tmp_path, location, after):
+    result = imported(tmp_path, warehouse(location)[:4], transformers=[CLUSTER])
+    assert found(result) == [("error", "broken-path", "hive_storagedesc:sales.orders@cl1_storage")]
+    assert f"`{location}` becomes `{after}`" in result.errors[0].message
+
+
+def test_a_location_may_follow_its_table(tmp_path):
+    transformers = [rule({"hive_table.name": "orders"}, {"hive_table.name": "deals"})]
+    assert found(imported(tmp_path, warehouse()[:4], transformers=transformers)) == []
+
+
+def test_a_path_is_rebuilt_from_its_name(tmp_path):
+    path = entity("hdfs_path", "/data/logs/data@cl1", name="data", path="/data/logs/data")
+    action = {"hdfs_path.clusterName": "dr"}
+    assert (
+        "becomes `/data`"
+        in the(imported(tmp_path, [path], transformers=[rule({}, action)]), "broken-path").message
+    )
+    action["hdfs_path.path"] = "REPLACE_PREFIX: = :/=/"
+    assert found(imported(tmp_path, [path], transformers=[rule({}, action)])) == []
+
+
+@pytest.mark.parametrize(("prefixes", "fault"), [("/raw/=/gold", "loses"), ("/raw=/gold/", "doubles")])
+def test_a_prefix_breaks_a_separator_on_every_entity(tmp_path, prefixes, fault):
+    feeds = [entity("sensor_feed", name, name=name, uri="/raw/a") for name in "ab"]
+    result = imported(tmp_path, feeds, transformers=[rule({}, {"uri": f"REPLACE_PREFIX: = :{prefixes}"})])
+    assert [(finding.code, fault in finding.message) for finding in result.errors] == [
+        ("broken-path", True)
+    ] * 2
+
+
+def test_entities_that_would_merge(tmp_path):
+    databases = [
+        entity("hive_db", f"sales@{name}", name="sales", clusterName=name) for name in ("cl1", "cl2")
+    ]
+    transformers = [rule({}, CLUSTER["action"])]
+    result = imported(tmp_path, databases, transformers=transformers)
+    assert found(result) == [("error", "collision", "hive_db:sales@cl2")]
+    databases[0]["status"] = "DELETED"
+    assert found(imported(tmp_path, databases, transformers=transformers)) == []
+
+
+def test_an_entity_in_two_entries_is_one(tmp_path):
+    database, table = warehouse()[:2]
+    table["attributes"]["db"] = reference(database)
+    entries = [database, {"entity": table, "referredEntities": {database["guid"]: database}}]
+    result = imported(tmp_path, entries, transformers=[CLUSTER])
+    assert found(result) == []
+    assert result.find("$.entities[*].typeName") == ["hive_db", "hive_table"]
+    assert len(result.changes) == 3
+
+
+def test_a_part_needs_its_whole(tmp_path):
+    ends = {
+        "endDef1": {"type": "hive_db", "name": "feeds", "isContainer": True},
+        "endDef2": {"type": "sensor_feed", "name": "home"},
+    }
+    types = {"relationshipDefs": [{"name": "db_feeds", "relationshipCategory": "COMPOSITION", **ends}]}
+    database, feed = warehouse()[0], entity("sensor_feed", "f", name="f")
+    assert (
+        "`home` is mandatory"
+        in the(imported(tmp_path, [database, feed], types=types), "invalid-entity").message
+    )
+    feed["relationshipAttributes"] = {"home": reference(database)}
+    assert found(imported(tmp_path, [database, feed], types=types)) == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "attributes", "is_valid"),
+    [
+        ({"labels": ["ok_1", "数据"]}, {"rate": "-12", "gain": "1e3", "live": "TRUE", "tier": "tin"}, True),
+        ({"labels": ["no blanks"]}, {}, False),
+        ({"customAttributes": {"k" * 51: "v"}}, {}, False),
+        ({"classifications": [{"typeName": "Unheard"}]}, {}, False),
+        ({}, {"rate": 2**31}, False),
+        ({}, {"rate": True}, False),
+        ({}, {"rate": "1.5"}, False),
+        ({}, {"props": "a=b"}, False),
+        ({}, {"replicatedTo": ["backup"]}, False),
+    ],
+)
+def test_what_the_store_takes(tmp_path, fields, attributes, is_valid):
+    feed = {**entity("sensor_feed", "f", name="f", **attributes), **fields}
+    assert codes(imported(tmp_path, [feed]).findings) == ([] if is_valid else ["invalid-entity"])
+
+
+def test_references_that_the_store_drops(tmp_path):
+    database, table, column, *_ = warehouse()
+    table["attributes"]["db"] = reference(database)
+    entry = {"entity": table, "referredEntities": {column["guid"]: column}}
+    assert found(imported(tmp_path, [entry, database])) == [
+        ("warning", "dropped", "hive_column:sales.orders.id@cl1"),
+        ("warning", "dropped", "hive_table:sales.orders@cl1"),
+    ]
+    table["relationshipAttributes"] = {"columns": [reference(column)]}
+    database["relationshipAttributes"] = {"tables": [reference(table)]}
+    assert found(imported(tmp_path, [entry, database])) == []
+
+
+def test_a_flood_is_one_finding(tmp_path):
+    processes = [entity("hive_process", f"sales.t{number}@cl1:17", name="load") for number in range(300)]
+    result = imported(tmp_path, [warehouse()[0], *processes], transformers=[CLUSTER])
+    assert [(finding.subject, finding.count) for finding in result.findings] == [("hive_process:*", 300)]
+
+
+def test_changes_go_from_the_export_to_the_result(tmp_path):
+    result = imported(tmp_path, warehouse()[1:2], transformers=[CLUSTER, RENAME])
+    assert result.document["changes"] == [
+        {
+            "rule": "transformers[1]",
+            "subject": "hive_table:sales.orders@cl1",
+            "field": "attributes.qualifiedName",
+            "before": "sales.orders@cl1",
+            "after": "trade.orders@dr",
+        }
+    ]
+
+
+def test_secrets_are_masked_and_rules_see_the_real_values(tmp_path):
+    feed = entity(
+        "sensor_feed",
+        "jdbc://app:hunter2@db/x@cl1",
+        "feed",
+        name="f",
+        password="hunter2",
+        uri="jdbc:x://db;user=app;password=hunter2;ssl=true",
+        props={"fs.s3a.secret.key": "hunter2", "region": "hdfs://nn:8020@cl1"},
+        note2="CREATE TABLE t OPTIONS ('token' = 'hunter2')",
+    )
+    feed["customAttributes"] = {"apiKey": "hunter2"}
+    feed["relationshipAttributes"] = {"x": {"guid": "feed", "displayText": "ftp://app:hunter2@host"}}
+    transformers = [
+        rule({"password": "hunter2"}, {"note1": "seen", "password": "SET: hunter3", "rate": "pwd=hunter3"}),
+        rule({"password": "hunter4"}, {"note1": "never"}),
+        rule({"uri": "hunter"}, {"note1": "never"}),
+    ]
+    result = imported(tmp_path, [feed], transformers=transformers, options={"token": "hunter2"})
+    assert "hunter" not in json.dumps(result.document)
+    attributes = result.document["entities"][0]["attributes"]
+    assert (attributes["note1"], attributes["password"]) == ("seen", MASK)
+    assert attributes["uri"] == f"jdbc:x://db;user=app;password={MASK};ssl=true"
+    assert attributes["props"]["region"] == "hdfs://nn:8020@cl1"
