@@ -55,5 +55,6 @@ def parameter(result, name, task=0):
     return next((p["value"], p["section"]) for p in parameters if p["name"] == name)
 
 
-def outcome_of(folder, package, **rules):
-    return dry_run(merged("test", [layer_from_python({"package": package, "rules": rules}, folder)])).outcome
+def outcome_of(folder, package, target=None, **rules):
+    layer = layer_from_python({"package": package, "rules": rules, "target": target or {}}, folder)
+    return dry_run(merged("test", [layer])).outcome

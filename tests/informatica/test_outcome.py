@@ -41,6 +41,19 @@ def test_coverage_and_what_is_left():
     assert "parameter file sales.param" in outcome_of(HERE, "export").unchecked
 
 
+def test_a_connection_that_is_left_marks_its_boxes():
+    outcome = outcome_of(HERE, "export", parameterFile="mistakes/forgotten.param", tasks="mt_orders")
+    faulty = {finding.subject for finding in outcome.findings if finding.severity == "error"}
+    assert [box.label for box in next(outcome.diagrams()).boxes if box.subject in faulty] == ["Facts"]
+    assert outcome.rules[-1].summary == "= Prod_Oracle"
+
+
+@pytest.mark.parametrize(("rules", "is_noted"), [({}, True), ({"parameterFile": "prod"}, False)])
+def test_saved_connections_that_the_target_lacks_are_not_checked(rules, is_noted):
+    outcome = outcome_of(HERE, "export", {"connections": "prod/connections.yaml"}, **rules)
+    assert any("the target lacks" in what for what in outcome.unchecked) == is_noted
+
+
 def test_the_lines_of_other_tasks_are_no_part_of_coverage():
     outcome = outcome_of(HERE, "export", parameterFile="prod", tasks="mt_rates")
     assert [rule.hits for rule in outcome.rules if "[mt_" in rule.name] == [1, 1]

@@ -304,3 +304,50 @@ def test_an_edited_file_is_read_again(tmp_path):
     for start, errors in ((b"", 0), (codecs.BOM_UTF8, 1), (b"", 0)):
         (tmp_path / "p").write_bytes(start + MOVED.encode())
         assert len(run(tmp_path / "e.zip", rules={"parameterFile": tmp_path / "p"}).errors) == errors
+
+
+@pytest.mark.parametrize("name", ["$$mtTaskOveride.path", "$$mtTaskOverride_path", "$$mtTaskOverride"])
+@pytest.mark.parametrize("above", ["", "[Global]\n", "#USE_SECTIONS\n[Sales].[Loads].[mt]\n"])
+def test_a_misspelt_override_fails_in_any_section(check, above, name):
+    only(check(f"{above}{name}=FILE:o.json", assets=one_source()), "error", "ignored-rule", "Write exactly")
+
+
+def test_a_file_without_sections_has_no_shared_section(check):
+    text = "$$table=U\n$$tabel=V\n$PMLog=a\n$InputFile_x=b"
+    only(check(text, assets=one_source()), "warning", "unused-rule", "Did you mean `$$table`?", 2)
+    assert found(check("[Global]\n" + text, assets=one_source())) == []
+
+
+def test_a_shared_line_that_one_task_declares_is_no_slip_for_another(check):
+    flat = Mapping("flat", [Step("Source", "In", files, "a.csv", object_parameter="table")])
+    assets = [*one_source(), files, flat, Task("mt_flat", flat, "sales.param")]
+    result = check("[Global]\n$table=b.csv", assets=assets)
+    assert (found(result), sorted(result.find("$.tasks[*].sources[0].object"))) == ([], ["T", "b.csv"])
+    only(check("[Global]\n$table=b.csv", assets=assets, tasks="mt"), "error", "ignored-rule", "`$$table=`")
+
+
+def test_a_powercenter_name_with_one_dollar_is_only_doubted(check):
+    result = check("$OutputFile_1=b", assets=one_source(object_parameter="OutputFile_1"))
+    only(result, "warning", "uncertain", "Write `$$OutputFile_1=`")
+
+
+@pytest.mark.parametrize("value", ["saved", "Saved "])
+def test_case_or_a_blank_moves_no_connection(check, value):
+    result = check(f"$$db={value}", assets=one_source(connection_parameter="db"), target=None)
+    assert [(f.code, f.subject) for f in result.errors] == [("untouched", "connection:Saved")]
+
+
+def test_connections_and_objects_are_no_secrets(check):
+    assets = one_source(connection_parameter="auth_db", object_parameter="token_table")
+    result = check("$$auth_db=Prod_Oracle\n$$token_table=DEV_TOKENS", assets=assets)
+    assert found(result) == []
+    assert result.find("$.tasks[0].sources[0].connection") == ["Prod_Oracle"]
+    assert result.find("$.tasks[0].sources[0].object") == ["DEV_TOKENS"]
+    assert parameter(result, "$$token_table")[0] == "DEV_TOKENS"
+
+
+@pytest.mark.parametrize("value", ["Authorization: Bearer hunter2", '{"user": "a", "password": "hunter2"}'])
+def test_a_secret_inside_a_value(check, value):
+    shown, _ = parameter(check(f"{MOVED}$$region={value}"), "$$region")
+    assert "hunter2" not in shown
+    assert shown.startswith(value[:12])

@@ -16,6 +16,7 @@ PASS_THROUGH = "PASS_THROUGH_STRATEGY"
 
 Role = Literal["source", "target", "lookup", "sql"]
 Field = Literal["connection", "object"]
+FIELDS: tuple[Field, ...] = ("connection", "object")
 
 # Left out: the model's own keys, and a task's `"$Source$"` names.
 _MENTION = re.compile(r'\$(?<!\$\$)\$?[^\W\d]\w*+(?!\$"|"\s*:)')

@@ -5,12 +5,13 @@ from pytest_flowmap.model.text import listed
 from pytest_flowmap.platforms.informatica import export as kinds
 from pytest_flowmap.platforms.informatica.connections import Connections
 from pytest_flowmap.platforms.informatica.definitions import mentions_in
+from pytest_flowmap.platforms.informatica.idlelines import IdleLines
 from pytest_flowmap.platforms.informatica.outcome import InformaticaOutcome
 from pytest_flowmap.platforms.informatica.package import Package
-from pytest_flowmap.platforms.informatica.parameterfile import OVERRIDE, Line, ParameterFile
+from pytest_flowmap.platforms.informatica.parameterfile import OVERRIDE, ParameterFile
 from pytest_flowmap.platforms.informatica.partitions import apply_overrides, check_partitions
 from pytest_flowmap.platforms.informatica.report import At, Report
-from pytest_flowmap.platforms.informatica.resolution import Resolution, Scope, report_hidden
+from pytest_flowmap.platforms.informatica.resolution import Resolution, Scope
 from pytest_flowmap.platforms.informatica.runs import Run
 from pytest_flowmap.platforms.informatica.sections import Headings
 from pytest_flowmap.platforms.informatica.selection import Selection, Start
@@ -28,13 +29,11 @@ class DryRun:
         self._selection = Selection(package, rules, report)
         self._shipped = ShippedFiles(rules["parameterFile"], report) if "parameterFile" in rules else None
         self._connections = Connections(package, target_connections(target), report)
-        self._hidden: dict[Line, Line] = {}
+        self._idle = IdleLines(report)
         self._readers: dict[tuple[str, ...], list[ParameterFile]] = {}
         """The files that are read for each chosen task, by its heading."""
         self._asked_for: dict[str, None] = {}
         """The file names that tasks which take values ask for."""
-        if "connections" not in target:
-            report.skip("target.connections")
 
     def outcome(self) -> InformaticaOutcome:
         package, report = self._package, self._report
@@ -48,6 +47,7 @@ class DryRun:
         for run in runs:
             report.extend(run.task.findings)
             check_partitions(run, report)
+        self._connections.note_unchecked(runs)
         rules = self._selection.rules
         if self._shipped:
             self._check_files(self._shipped)
@@ -91,8 +91,9 @@ class DryRun:
             return
         overrides = shipped.overrides(scope.override) if scope.override else []
         mentioned = mentions_in(" ".join(str(override.partitions) for override in overrides))
-        resolution = Resolution(run, scope, report, self._hidden)
+        resolution = Resolution(run, scope, report)
         resolution.apply(mentioned, self._connections)
+        self._idle.note(resolution)
         apply_overrides(run, overrides, report)
         check_precedence(run, start, scope, resolution.winners, report)
         if not file.misread:
@@ -120,7 +121,7 @@ class DryRun:
             report.extend(file.report.found)
             headings.check(file, report)
             self._check_reach(file, headings, shipped)
-        report_hidden(self._hidden, report)
+        self._idle.report(list(shipped.files.values()))
         if not shipped.files and not any(f.rule == shipped.at.rule for f in report.found):
             if self._selection.tasks or self._whole_package:
                 report.error("unused-rule", shipped.at, "No chosen task reads a parameter file from here.")

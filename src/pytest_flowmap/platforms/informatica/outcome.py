@@ -9,7 +9,6 @@ from pytest_flowmap.model.diagrams import Box, Diagram, FlowDiagram, RangeDiagra
 from pytest_flowmap.model.outcome import Outcome
 from pytest_flowmap.model.records import RuleUse
 from pytest_flowmap.platforms.informatica import export as kinds
-from pytest_flowmap.platforms.informatica.connections import left_alone
 from pytest_flowmap.platforms.informatica.definitions import Attribute, KeyRange, Partitions
 from pytest_flowmap.platforms.informatica.export import Asset
 from pytest_flowmap.platforms.informatica.package import Package
@@ -73,19 +72,21 @@ class InformaticaOutcome(Outcome):
 
     def untouched(self) -> Iterator[tuple[str, str]]:
         for run in self._runs:
-            for endpoint in left_alone(run) if run.task.kind == "task" else ():
-                yield endpoint.subject, _location(endpoint.connection, endpoint.object)
+            for endpoint in run.endpoints:
+                if endpoint.is_left_alone and run.task.kind == "task":
+                    yield endpoint.subject, _location(endpoint.connection, endpoint.object)
 
     def diagrams(self) -> Iterator[Diagram]:
+        faulty = {finding.subject for finding in self.findings if finding.severity == "error"}
         for run in self._runs:
-            yield _flow(run)
+            yield _flow(run, faulty)
             for source in run.sources:
                 if source.axis and source.partitions:
                     title = f"{run.task.label}: {source.saved.name} by {source.partitions.columnName}"
                     yield RangeDiagram(title, source.axis.bounds, source.axis.spans())
 
 
-def _flow(run: Run) -> FlowDiagram:
+def _flow(run: Run, faulty: set[str]) -> FlowDiagram:
     task = run.task
     boxes, edges = [Box(task.subject, "step", task.name, task.subject)], []
     for endpoint in run.endpoints:
@@ -95,7 +96,10 @@ def _flow(run: Run) -> FlowDiagram:
             _location(endpoint.connection, endpoint.object),
         )
         is_output = saved.role == "target"
-        boxes.append(Box(subject, "output" if is_output else "input", saved.name, subject, before, after))
+        # An `untouched` finding is about the connection, and marks each box that still uses it.
+        is_stuck = endpoint.is_left_alone and endpoint.connection_subject in faulty and subject not in faulty
+        mark = endpoint.connection_subject if is_stuck else subject
+        boxes.append(Box(subject, "output" if is_output else "input", saved.name, mark, before, after))
         edges.append((task.subject, subject) if is_output else (subject, task.subject))
     return FlowDiagram(task.label, boxes, edges)
 

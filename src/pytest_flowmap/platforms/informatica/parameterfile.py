@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -37,6 +38,16 @@ class Line(Struct, frozen=True, gc=False):
     @property
     def shown(self) -> str:
         return masked(self.name, self.value)
+
+    @property
+    def shown_as_name(self) -> str:
+        """The name of a connection or table is no secret, even that of `$$auth_db`."""
+        return masked("", self.value)
+
+    @property
+    def is_meant_as_override(self) -> bool:
+        name, meant = loose(self.name), loose(OVERRIDE)
+        return name.startswith("mt") and bool(get_close_matches(name, [meant], cutoff=0.8))
 
     @property
     def is_empty(self) -> bool:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from pytest_flowmap.model.errors import Position
 from pytest_flowmap.platforms.informatica.connectors import Connector
-from pytest_flowmap.platforms.informatica.definitions import Endpoint, Partitions, Task
+from pytest_flowmap.platforms.informatica.definitions import FIELDS, Endpoint, Partitions, Task
 from pytest_flowmap.platforms.informatica.keys import Axis
 from pytest_flowmap.platforms.informatica.overrides import Override
 from pytest_flowmap.platforms.informatica.parameterfile import Line
@@ -28,13 +28,22 @@ class Effective(Struct):
     connector: Connector
     object: str | None
     connection_line: Line | None = None
-    moved: bool = False
     override: Override | None = None
     axis: Axis | None = None
 
     @property
     def partitions(self) -> Partitions | None:
         return self.override.partitions if self.override else self.saved.partitions
+
+    @property
+    def is_left_alone(self) -> bool:
+        """Whether a parameter file could move its connection, and did not. Blanks or case are no move."""
+        now, before = ((name or "").strip().casefold() for name in (self.connection, self.saved.connection))
+        return now == before and self.saved.why_fixed("connection") is None
+
+    @property
+    def connection_subject(self) -> str:
+        return f"connection:{self.saved.connection or self.saved.parameter('connection')}"
 
     def at(self, *steps: str | int) -> At:
         """Where a part of its partitions is mended."""
@@ -81,14 +90,11 @@ class Run:
         self.sources = [endpoint for endpoint in self.endpoints if endpoint.saved.role == "source"]
         self.parameters: dict[str, Setting] = {}
         for name, variable in task.variables.items():
-            self._save(name, variable.value)
+            self.parameters[name] = Setting(variable.value and masked(name, variable.value))
         for endpoint in task.endpoints:
-            self._save(endpoint.parameter("connection"), endpoint.connection)
-            self._save(endpoint.parameter("object"), endpoint.object)
-
-    def _save(self, name: str | None, value: str | None) -> None:
-        if name and name not in self.parameters:
-            self.parameters[name] = Setting(value and masked(name, value))
+            for field in FIELDS:
+                if parameter := endpoint.parameter(field):
+                    self.parameters.setdefault(parameter, Setting(getattr(endpoint, field)))
 
     def view(self) -> dict[str, Any]:
         task = self.task

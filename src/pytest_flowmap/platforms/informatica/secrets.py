@@ -15,7 +15,8 @@ _SECRET_WORDS = frozenset({"pass", "pw", "pswd", "auth", "authorization", "beare
 _PASS_THROUGH = re.compile("pass_?through", re.I)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _EMBEDDED = re.compile(
-    rf"""((?:{_TELLING}|(?:api|account|access)_?key)\s?=\s?)(?:'[^']*'|"[^"]*"|[^\s;&,]+)"""
+    rf"""((?:{_TELLING}|(?:api|account|access)[_-]?key)(?:\s?=|"\s?:)\s?|\bBearer )"""
+    r"""(?:'[^']*'|"[^"]*"|[^\s;&,]+)"""
     r"|(://[^/\s:@]*:)[^/\s@]+(?=@)",
     re.I,
 )
@@ -32,9 +33,7 @@ def masked(name: str, value: str) -> str:
     """The value as it may be shown. A password inside a URL or connection string is masked under any name."""
     if value and is_secret(name):
         return MASK
-    if "=" in value or "@" in value:
-        return _EMBEDDED.sub(lambda match: (match[1] or match[2]) + MASK, value)
-    return value
+    return _EMBEDDED.sub(lambda match: (match[1] or match[2]) + MASK, value)
 
 
 def masked_json(data: Any, name: str = "") -> Any:

@@ -6,13 +6,7 @@ from functools import cached_property
 from pytest_flowmap.model.records import Severity
 from pytest_flowmap.platforms.informatica import export as kinds
 from pytest_flowmap.platforms.informatica.export import Asset, Export
-from pytest_flowmap.platforms.informatica.parameterfile import (
-    MARKER,
-    OVERRIDE,
-    ParameterFile,
-    Section,
-    loose,
-)
+from pytest_flowmap.platforms.informatica.parameterfile import MARKER, OVERRIDE, ParameterFile, Section
 from pytest_flowmap.platforms.informatica.report import At, Report
 from pytest_flowmap.platforms.informatica.values import check_spelling
 
@@ -104,13 +98,12 @@ def _typo_keys(heading: tuple[str, ...]) -> list[tuple[str, ...]]:
 def _check_lines(section: Section, report: Report) -> None:
     for line in section.lines.values():
         check_spelling(line, report)
-        if not line.name.lstrip().startswith("$"):
-            message = f"`{line.name}` has no dollar sign, so it sets nothing. Write `$${line.name.strip()}`."
-            report.warn("ignored-rule", line, message, cause="no dollar")
-    for line in section.alike.get(loose(OVERRIDE), ()):
-        if line.name != OVERRIDE:
+        if line.name != OVERRIDE and line.is_meant_as_override:
             message = f"`{line.name}` overrides nothing. Write exactly `{OVERRIDE}=`."
             report.error("ignored-rule", line, message, cause="misspelt override")
+        elif not line.name.lstrip().startswith("$"):
+            message = f"`{line.name}` has no dollar sign, so it sets nothing. Write `$${line.name.strip()}`."
+            report.warn("ignored-rule", line, message, cause="no dollar")
 
 
 def _check_top(file: ParameterFile, report: Report) -> None:

@@ -75,7 +75,7 @@ class ShippedFiles:
         """`left_out` holds the headings of tasks that were not chosen. Their lines were not tried."""
         hits = self._report.hits
         lines = {
-            line.rule: RuleUse(line.rule, f"{line.name}={line.shown}", hits[line.rule], line.position)
+            line.rule: RuleUse(line.rule, f"= {line.shown}", hits[line.rule], line.position)
             for file in self.files.values()
             for section in file.sections
             if section.parts not in left_out

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pytest_flowmap.model.text import printable
 from pytest_flowmap.platforms.informatica import export as kinds
+from pytest_flowmap.platforms.informatica.definitions import FIELDS
 from pytest_flowmap.platforms.informatica.package import Package
 from pytest_flowmap.platforms.informatica.parameterfile import MARKER, OVERRIDE
 from pytest_flowmap.platforms.informatica.runs import Run
@@ -59,7 +60,7 @@ def _settable(run: Run) -> Iterator[str]:
     names = [
         endpoint.parameter(field)
         for endpoint in run.task.endpoints
-        for field in ("connection", "object")
+        for field in FIELDS
         if endpoint.why_fixed(field) is None
     ]
     for name in dict.fromkeys(filter(None, [*names, *run.task.variables])):
