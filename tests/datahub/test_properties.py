@@ -38,6 +38,8 @@ def test_layers(tmp_path, files, properties, expected):
         ("mlFinalDbName=réserve", "uncertain"),
         ("\ufeffmlFinalDbName=gold", "ignored-rule"),
         ("mlFinalDBName=gold", "ignored-rule"),
+        ("mlFinalDbNmae=gold", "ignored-rule"),
+        ("enviromentName=qa", "ignored-rule"),
         ("legacyEntities=Book,Ink", "unused-rule"),
     ],
 )
@@ -51,6 +53,7 @@ def test_faults_in_gradle_properties(tmp_path, text, code):
     [
         ({"enviromentName": "qa"}, "error", "enviromentName", "Did you mean `environmentName`?"),
         ({"-PlegacyEntities": "Pen"}, "error", "-PlegacyEntities", "Did you mean `legacyEntities`?"),
+        ({"mlJobDbName": "jobs"}, "error", "mlJobDbName", "Remove it."),
         ({"legacyEntities": "Book, Pen"}, "error", "legacyEntities[1]", "blanks"),
         ({"legacyEntities": ["Book", "pen"]}, "error", "legacyEntities[1]", "Did you mean `Pen`?"),
         ({"legacyFlowTypes": "input,harmonise"}, "error", "legacyFlowTypes[1]", "`harmonize`"),
@@ -74,6 +77,34 @@ def test_unused_properties(tmp_path, properties, severity, rule, words):
     finding = only(rehearse(tmp_path, HUB, properties=properties))
     assert (finding.severity, finding.code, finding.rule) == (severity, "unused-rule", f"properties.{rule}")
     assert words in finding.message
+
+
+@pytest.mark.parametrize("key", ["mlFinalDBName", "mlFinalDbNam"])
+def test_a_slip_that_leaves_another_environments_database(tmp_path, key):
+    files = HUB | {"gradle.properties": "mlFinalDbName=dev", "gradle-prod.properties": f"{key}=prod"}
+    result = rehearse(tmp_path, files, properties={"environmentName": "prod"})
+    assert found(result) == [("error", "ignored-rule", "file:gradle-prod.properties")]
+    assert not rehearse(tmp_path, {}, properties={"environmentName": "prod", "mlFinalDbName": "prod"}).errors
+
+
+def test_data_hubs_other_keys_are_no_slips(tmp_path):
+    keys = ["mlJobDbName", "mlStagingSchemasDbName", "mlFinalTriggersDbName", "mlConfigPaths", "environment"]
+    assert found(rehearse(tmp_path, HUB | {"gradle.properties": "=a\n".join([*keys, ""])})) == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_properties_from_a_properties_file(tmp_path, encoding):
+    write(tmp_path, {"p.properties": "mlFinalDbName=gold\r\nlegacyEntites=Pen\r\n".encode(encoding)})
+    result = rehearse(tmp_path, HUB, properties=str(tmp_path / "p.properties"))
+    assert result.find("$.steps[?(@.name == 'tidy')].targetDatabase") == ["gold"]
+    assert (only(result).code, only(result).position.line) == ("unused-rule", 2)
+
+
+def test_a_property_replaces_a_folder_outside_the_project(tmp_path):
+    files = {"gradle.properties": "environmentFileDir=../env", "gradle-local.properties": "mlFinalDbName=a"}
+    result = rehearse(tmp_path, HUB | files, properties={"environmentFileDir": "."})
+    assert found(result) == []
+    assert [change.after for change in result.changes if change.field == "targetDatabase"] == ["a"]
 
 
 def test_filters_that_leave_nothing_fail(tmp_path):
@@ -124,11 +155,17 @@ def test_passwords_never_reach_a_result(tmp_path, text, properties):
     assert "hunt" not in json.dumps(result.document) + repr((outcome.rules, outcome.deployment()))
 
 
-def test_a_secret_in_an_existing_flow_is_masked_but_shipped(tmp_path):
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("apiKey", "{}"), ("url", "https://me:{}@host/a"), ("url", "jdbc:x://host;user=me;password={};ssl=1")],
+)
+def test_a_secret_in_an_existing_flow_is_masked_but_shipped(tmp_path, key, value):
     path = "flows/dh_Upgrade_PenFlow.flow.json"
-    existing = {"name": "dh_Upgrade_PenFlow", "steps": {"1": {}}, "options": {"apiKey": "hunter2"}}
+    existing = {"name": "dh_Upgrade_PenFlow", "steps": {"1": {}}, "options": {key: value.format("hunter2")}}
     outcome = outcome_of(write(tmp_path, HUB | {path: existing}))
-    assert outcome.package()[path]["options"] == outcome.view["flows"][1]["options"] == {"apiKey": MASK}
+    assert (
+        outcome.package()[path]["options"] == outcome.view["flows"][1]["options"] == {key: value.format(MASK)}
+    )
     assert b"hunter2" in outcome.deployment()[path]
 
 

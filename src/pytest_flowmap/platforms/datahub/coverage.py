@@ -10,8 +10,8 @@ from pytest_flowmap.platforms.datahub.gradle import (
     ENVIRONMENT_FOLDER,
     FILTERS,
     Gradle,
+    meant_key,
 )
-from pytest_flowmap.platforms.datahub.names import Suggester
 
 
 def rule_name(key: str) -> str:
@@ -27,11 +27,12 @@ def unread_properties(
     gradle: Gradle, read_keys: Sequence[str], reader: str
 ) -> Iterator[tuple[RuleUse, Finding]]:
     """Their values are never shown: one may be a password."""
-    suggest = Suggester()
     for key, setting in gradle.given.items():
         if key not in read_keys:
             use = RuleUse(rule_name(key), f"-P{key}", 0, setting.position)
-            advice = suggest(key, read_keys) or f" Remove it. It reads {listed(read_keys, 10)}."
+            advice = f" Remove it. It reads {listed(read_keys, 10)}."
+            if (meant := meant_key(key)) in read_keys:
+                advice = f" Did you mean `{meant}`?"
             yield use, unused(use, f"{reader} never reads the property `{key}`.{advice}")
 
 

@@ -3,14 +3,17 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from typing import NamedTuple
 
+from pytest_flowmap.files.disk import decode
 from pytest_flowmap.files.node import Node
 from pytest_flowmap.model.errors import FlowmapError
-from pytest_flowmap.model.records import MASK, Finding, error, warning
+from pytest_flowmap.model.records import Finding, error, warning
 from pytest_flowmap.model.text import listed, shown
 from pytest_flowmap.platforms.datahub.project import Project
-from pytest_flowmap.platforms.datahub.properties import BAD_ESCAPE, Setting, hidden_message
+from pytest_flowmap.platforms.datahub.properties import BAD_ESCAPE, Setting, hidden_message, parse_properties
+from pytest_flowmap.platforms.datahub.secrets import masked_property
 
 STAGING, FINAL = "mlStagingDbName", "mlFinalDbName"
 DEFAULT_DATABASES = {STAGING: "data-hub-STAGING", FINAL: "data-hub-FINAL"}
@@ -22,8 +25,8 @@ COMMON_KEYS = (STAGING, FINAL, ENVIRONMENT, ENVIRONMENT_FOLDER, IGNORE_MISSING)
 
 # No other value is kept, so a password has no way into a result.
 _KEPT = {key.lower(): key for key in (*COMMON_KEYS, *FILTERS, MODULE_PATHS)}
-# A stray backslash or a lost line break pulls the next line into a value.
-_SWALLOWED_SECRET = re.compile(r"((?:password|passphrase|secret|token|key)\s*[=:]).*", re.I | re.S)
+# Takes in one lost, added, wrong or swapped letter, and leaves out Data Hub's other keys.
+_SLIP = 0.92
 
 
 class Databases(NamedTuple):
@@ -36,21 +39,33 @@ class Databases(NamedTuple):
 
 def given_properties(node: Node | None) -> dict[str, Setting]:
     """What `rules.properties` passes with `-P`."""
-    given = {}
-    for key, entry in (node.load().entries() if node else {}).items():
+    settings = _read_given(node) if node else ()
+    return {masked_property(key): setting for key, setting in settings}
+
+
+def _read_given(node: Node) -> Iterator[tuple[str, Setting]]:
+    if isinstance(node.value, str) and node.value.lower().endswith(".properties"):
+        # Java never reads this file, so a byte-order mark hides nothing.
+        path = node.path()
+        properties = parse_properties(decode(node.read_bytes(), path).encode(), path, "utf-8")
+        if properties.bad_escape:
+            raise FlowmapError(BAD_ESCAPE, properties.bad_escape)
+        yield from properties.values.items()
+        return
+    for key, entry in node.load().entries().items():
         is_list = key in FILTERS and isinstance(entry.value, list)
         value = ",".join(item.text() for item in entry) if is_list else entry.text()
-        given[_masked(key)] = Setting(value, entry.position)
-    return given
+        yield key, Setting(value, entry.position)
 
 
-def _masked(text: str) -> str:
-    return _SWALLOWED_SECRET.sub(rf"\1{MASK}", text)
+def meant_key(key: str) -> str | None:
+    """The key that Data Hub reads, if this is it or a slip for it."""
+    return next((_KEPT[match] for match in get_close_matches(key.lower(), _KEPT, 1, _SLIP)), None)
 
 
 def _kept(values: Mapping[str, Setting]) -> dict[str, Setting]:
     return {
-        key: Setting(_masked(values[key].value), values[key].position)
+        key: Setting(masked_property(values[key].value), values[key].position)
         for key in _KEPT.values()
         if key in values
     }
@@ -94,6 +109,13 @@ class Gradle:
         matches = [re.fullmatch(r"gradle-(.+)\.properties", n) for n in self._project.listdir(self._folder)]
         return {m[1]: _databases(self._base | self._file(self._file_of(m[1]))) for m in matches if m}
 
+    def databases_without_given(self) -> Databases:
+        try:
+            return Gradle(self._project, {}).databases
+        except FlowmapError:
+            # `-P` may be what steers this run away from a file that cannot be read.
+            return _databases(self._base)
+
     @property
     def has_environment_file(self) -> bool:
         return self._project.is_file(self.environment_file)
@@ -121,10 +143,13 @@ class Gradle:
         for key, setting in _kept(properties.hidden).items():
             if key not in self.given:
                 yield error("ignored-rule", subject, hidden_message(key), position=setting.position)
+        # A slip does no harm where this file, or a layer above it, has the key as well.
+        settled = {*properties.values, *self.from_environment, *self.given}
         for key, setting in properties.values.items():
-            if (meant := _KEPT.get(key.lower(), key)) != key:
-                message = f"Nothing reads `{key}`, since keys are case-sensitive. Write `{meant}`."
-                report = warning if meant in self.values else error
+            # A key behind a byte-order mark is reported above.
+            if (meant := meant_key(key)) and meant != key.removeprefix("\ufeff"):
+                message = f"Data Hub does not read `{key}`. Write exactly `{meant}`."
+                report = warning if meant in settled else error
                 yield report("ignored-rule", subject, message, position=setting.position)
 
     def database_findings(self, key: str) -> Iterator[Finding]:

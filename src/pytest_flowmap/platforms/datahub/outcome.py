@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pytest_flowmap.model.diagrams import Box, Diagram, FlowDiagram
 from pytest_flowmap.model.errors import FlowmapError
 from pytest_flowmap.model.outcome import Outcome
-from pytest_flowmap.model.records import MASK, Finding, RuleUse
+from pytest_flowmap.model.records import Finding, RuleUse
 from pytest_flowmap.platforms.datahub.names import LegacyFlow
 
 _FIELDS = frozenset(
@@ -25,21 +25,6 @@ _FIELDS = frozenset(
         """,
     )
 )
-_SECRET_KEY = re.compile(
-    r"(password|passwd|pwd|passphrase|secret|token|credentials?|authorization|(api|access|secret|private)[-_]?key)$",
-    re.IGNORECASE,
-)
-
-
-def masked(value: Any, is_secret: bool = False) -> Any:
-    """A copy of something that a user wrote, whose options may hold credentials."""
-    if isinstance(value, dict):
-        # A mapping may fill an entity's `password`, and says only where from.
-        inherited = is_secret and "sourcedFrom" not in value
-        return {key: masked(item, inherited or bool(_SECRET_KEY.search(key))) for key, item in value.items()}
-    if isinstance(value, list):
-        return [masked(item, is_secret) for item in value]
-    return MASK if is_secret and value and not isinstance(value, bool) else value
 
 
 class Replacement(NamedTuple):

@@ -20,9 +20,10 @@ from pytest_flowmap.platforms.datahub.gradle import (
 )
 from pytest_flowmap.platforms.datahub.hubupdate import hub_update
 from pytest_flowmap.platforms.datahub.names import ENTITIES
-from pytest_flowmap.platforms.datahub.outcome import HubOutcome, Replacement, masked
+from pytest_flowmap.platforms.datahub.outcome import HubOutcome, Replacement
 from pytest_flowmap.platforms.datahub.pairing import Pairing
 from pytest_flowmap.platforms.datahub.project import Project
+from pytest_flowmap.platforms.datahub.secrets import masked
 from pytest_flowmap.platforms.datahub.skip_checks import SkipChecks
 from pytest_flowmap.platforms.datahub.step_checks import check_step
 from pytest_flowmap.platforms.datahub.templates import DATABASE_FIELDS
@@ -46,7 +47,7 @@ def rehearse_upgrade(project: Project, gradle: Gradle, update: Node | None) -> H
         return outcome
     _record_moves(outcome, moved, update)
     _record_files(outcome, upgrade)
-    outcome.changes += _database_changes(project, gradle, upgrade)
+    outcome.changes += _database_changes(gradle, upgrade)
     database_hits = Counter(
         key for flow in upgrade.created.values() for key in DATABASE_FIELDS[flow.kind].values()
     )
@@ -90,9 +91,9 @@ def _record_files(outcome: HubOutcome, upgrade: Upgrade) -> None:
     outcome.rules.append(RuleUse(_TASK, "makes a step of each legacy flow", len(upgrade.created)))
 
 
-def _database_changes(project: Project, gradle: Gradle, upgrade: Upgrade) -> Iterator[Change]:
+def _database_changes(gradle: Gradle, upgrade: Upgrade) -> Iterator[Change]:
     """How the steps differ from those of a run without `-P`."""
-    before, after = Gradle(project, {}).databases.by_key(), gradle.databases.by_key()
+    before, after = gradle.databases_without_given().by_key(), gradle.databases.by_key()
     for flow in upgrade.created.values():
         for field, key in DATABASE_FIELDS[flow.kind].items():
             if before[key] != after[key]:
