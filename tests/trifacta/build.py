@@ -148,3 +148,8 @@ def value_rule(type, on, replacement):
 
 def object_rule(to=1, **on):
     return {"tableName": "connections", "onCondition": on or {"uuid": DEV_UUID}, "withCondition": {"id": to}}
+
+
+def said(result, code):
+    """The messages of the findings with this code."""
+    return " ".join(finding.message for finding in result.findings if finding.code == code)

@@ -15,14 +15,14 @@ from pytest_flowmap.platforms.trifacta.model import Id, Place, Recipe
 from pytest_flowmap.platforms.trifacta.plan import Call, Plan
 from pytest_flowmap.platforms.trifacta.swaps import Done
 from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap
-from pytest_flowmap.platforms.trifacta.swaps.common import pick
+from pytest_flowmap.platforms.trifacta.swaps.common import Names
 
 _SLOWEST_POLL = 15
 
 
 def recipe_to_run(plan: Plan, wanted: str) -> Recipe:
     try:
-        recipe = pick("recipe", wanted, plan.package.recipes)[0]
+        recipe = Names("recipe", plan.package.recipes).pick(wanted)[0]
     except BadSwap as fault:
         raise FlowmapError(fault.message) from None
     if any(swap.rule.body.output is not None and swap.places[0].flow is recipe.flow for swap in plan.swaps):

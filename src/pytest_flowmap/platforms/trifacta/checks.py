@@ -101,16 +101,13 @@ def check_offsets(run: Run) -> None:
         for parameter in place.parameters:
             field = field_of(parameter, place)
             old, new = template_of(place.origin, field) or "", template_of(place, field) or ""
-            if old != new and any(moved_offset(old, new, at) != at for at, _ in parameter.slots):
-                mend = (
-                    "Give `runParameters` with new offsets"
-                    if place.role == "input"
-                    else "Move it with a swap"
-                )
+            meant = {at: moved_offset(old, new, at) for at, _ in parameter.slots if old != new}
+            if stale := [offset for at, offset in meant.items() if offset != at]:
+                index = "new offsets" if stale[0] is None else f"the index {stale[0]}"
+                mend = f"Set `runParameters` with {index}" if place.role == "input" else "Move it with a swap"
                 message = (
-                    f"`{parameter.name or 'A pattern'}` goes in at a fixed "
-                    "offset, and the text before that has "
-                    f"changed length, so jobs use {shown(where(place))}. {mend}, or keep the length."
+                    f"`{parameter.name or 'A pattern'}` goes in at a fixed offset, and the text before that "
+                    f"has changed length, so jobs use {shown(where(place))}. {mend}, or keep the length."
                 )
                 run.report(place, "broken-path", message, "stale offset")
                 break
@@ -158,6 +155,8 @@ def is_unmoved(place: Place) -> bool:
     origin = place.origin
     if origin is None:
         return False
+    if not place.changes and not place.parameters:
+        return _uuid(place) == _uuid(origin)
     names = [one.name for one in place.parameters if one.is_environment]
     is_remapped = names != [one.name for one in origin.parameters if one.is_environment]
     return not is_remapped and address(place) == address(origin) and _uuid(place) == _uuid(origin)

@@ -5,8 +5,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import islice, takewhile
-from urllib.parse import quote
+from typing import cast
 
+from pyfakefs.fake_file import FakeDirectory, FakeFile
 from pyfakefs.fake_filesystem import FakeFilesystem, OSType
 
 from pytest_flowmap.model.text import nearest
@@ -67,8 +68,8 @@ class Disk:
         self._writable, self._denied = writable.folders, denied.folders
         self._fs = FakeFilesystem()
         self._fs.os = OSType.LINUX
-        self._fs.umask = 0
-        self._folders: dict[str, tuple[str, int]] = {"": ("", _READABLE)}
+        self._root = self._fs.create_dir("/stores")
+        self._root.st_mode = stat.S_IFDIR | _READABLE
 
     def can_read(self, uri: str) -> bool:
         return bool(self._mode(uri) & stat.S_IROTH)
@@ -77,27 +78,24 @@ class Disk:
         return bool(self._mode(uri) & stat.S_IWOTH)
 
     def _mode(self, uri: str) -> int:
-        """Mounts the file, below folders that hand their rights down."""
+        """Mounts the file, below folders that hand their rights down.
+
+        It goes entry by entry, since resolving whole paths takes pyfakefs ten times as long.
+        """
         *folders, leaf = uri.split("/")
-        name, (path, mode) = "", self._folders[""]
-        for folder in folders:
-            name += f"{folder}/"
-            if name not in self._folders:
-                # In an object store a segment may be empty or `..`, and `a` may lie beside `a/b`.
-                self._folders[name] = f"{path}/d{_encoded(folder)}", self._granted(name[:-1], mode)
-                self._fs.create_dir(*self._folders[name])
-            path, mode = self._folders[name]
-        file = f"{path}/f{_encoded(leaf)}"
-        if not self._fs.exists(file):
-            self._fs.create_file(file, st_mode=stat.S_IFREG | self._granted(uri, mode))
-        found: int = self._fs.stat(file).st_mode
-        return found
+        folder, name = self._root, ""
+        for segment in folders:
+            # In an object store a segment may be empty or `..`, and `a` may lie beside `a/b`.
+            if f"d{segment}" not in folder.entries:
+                mode = self._granted(name + segment, stat.S_IMODE(folder.st_mode))
+                folder.add_entry(FakeDirectory(f"d{segment}", mode, self._fs))
+            folder, name = cast(FakeDirectory, folder.get_entry(f"d{segment}")), f"{name}{segment}/"
+        if f"f{leaf}" not in folder.entries:
+            mode = stat.S_IFREG | self._granted(uri, stat.S_IMODE(folder.st_mode))
+            folder.add_entry(FakeFile(f"f{leaf}", mode, filesystem=self._fs))
+        return int(folder.get_entry(f"f{leaf}").st_mode)
 
     def _granted(self, name: str, inherited: int) -> int:
         if inherited == _DENIED or name in self._denied:
             return _DENIED
         return _WRITABLE if name in self._writable else inherited
-
-
-def _encoded(segment: str) -> str:
-    return quote(segment, safe="", errors="replace")

@@ -80,15 +80,14 @@ class Pattern:
         """The source with each escape and character class blanked, at its own length."""
         return _ESCAPE_OR_CLASS.sub(lambda match: " " * len(match[0]), self.source)
 
-    def check(self) -> None:
-        """Raises BadPattern for what Node 20 refuses. This engine is newer, and takes two things more."""
-        if not self.is_regex:
-            return
+    def compile_and_hit(self, values: list[str]) -> dict[str, Hit]:
+        """`hits`, but raises BadPattern for what Node 20 refuses, even if there are no values."""
         if "(?" in self.source:
+            # This engine is newer, and would take these.
             names = re.findall(r"\(\?<(\w+)>", self.skeleton)
             if re.search(r"\(\?[ims-]+:", self.skeleton) or len(set(names)) < len(names):
                 raise BadPattern("inline flags or a repeated group name")
-        self._run(self.source, [])
+        return self._run(self.source, []) if self.is_regex and not values else self.hits(values)
 
     def hits(self, values: Iterable[str], source: str | None = None) -> dict[str, Hit]:
         """The values that match. `source` tries a variant of the regex."""

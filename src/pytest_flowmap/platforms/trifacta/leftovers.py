@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from pytest_flowmap.model.records import Severity
 from pytest_flowmap.model.text import shown, whole_word
-from pytest_flowmap.platforms.trifacta.javascript import Hit, Runaway
-from pytest_flowmap.platforms.trifacta.model import S3_KINDS, URI_FIELDS, Parameter, Place, variable_text
+from pytest_flowmap.platforms.trifacta.javascript import Hit, Pattern, Runaway
+from pytest_flowmap.platforms.trifacta.model import URI_FIELDS, Parameter, Place, variable_text
 from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
-from pytest_flowmap.platforms.trifacta.templates import readable, resolved
+from pytest_flowmap.platforms.trifacta.templates import field_of, readable, resolved
 from pytest_flowmap.platforms.trifacta.values import Applied, report_runaway, values_of
 
 _TABLE_FIELDS = ("dbPath", "table")
@@ -20,7 +20,7 @@ _SQL_TABLE = re.compile(
     r"\b(?:from|join|into|update|table)\s+((?:[\w.$-]|\"[^\"]*\"|`[^`]*`|\[[^\]]*\])+)", re.I
 )
 _IN_THE_FLOW = "Change it in the flow and export again"
-_BY_A_SWAP = "Move the dataset with a swap"
+_BY_A_SWAP = "Move it with a swap"
 
 
 class Spot(NamedTuple):
@@ -33,6 +33,7 @@ class Spot(NamedTuple):
     severity: Severity = "error"
     field: str | None = None
     is_reach_unknown: bool = False
+    is_parameter: bool = False
 
 
 class Old(NamedTuple):
@@ -62,9 +63,7 @@ def find_leftovers(run: Run, applied: list[Applied]) -> None:
         )
         run.findings.append(old.rule.finding("leftover", message, spot.subject, spot.severity, spot.label))
         if spot.is_reach_unknown and spot.field == old.field:
-            message = (
-                f"flowmap assumes that rules skip {spot.label}. The vendor does not say so for this release."
-            )
+            message = f"flowmap assumes that rules skip {spot.label}. The vendor does not settle this."
             run.findings.append(old.rule.finding("uncertain", message, spot.subject, "warning"))
 
 
@@ -105,7 +104,8 @@ def _by_text(olds: list[Old], spots: list[Spot]) -> Iterator[tuple[Spot, Old]]:
             holding.setdefault(word, []).append(spot)
     for old in olds:
         for spot in min((holding.get(word, []) for word in _words(old.text)), key=len, default=[]):
-            if spot.field in URI_FIELDS + _TABLE_FIELDS and old.field == "swap":
+            # A swap moves one thing, and says nothing of the names in other locations.
+            if old.field == "swap" and spot.field not in (None, "sql") and not spot.is_parameter:
                 continue
             if _holds(spot, old):
                 # A folder may well be named after a table, and need not move with it.
@@ -137,22 +137,27 @@ def _by_pattern(run: Run, applied: list[Applied], spots: list[Spot]) -> Iterator
     for rule, pattern, field, reached in applied:
         candidates = by_field.get(field, [])
         try:
-            hits = pattern.hits(value for value, _ in candidates)
+            hits = _telling_hits(pattern, [value for value, _ in candidates]) if candidates else {}
         except Runaway:
             report_runaway(run, rule)
             return
         results = {hit.after for hit in reached.values()} if hits else set()
         for value, spot in candidates if hits else ():
-            hit = hits.get(value)
-            if hit and value not in results and _takes_out(hit) and _is_whole(hit, pattern.is_regex):
-                yield spot, Old(rule, field, hit.matched, hit.inserted)
+            if value in hits and value not in results:
+                yield spot, Old(rule, field, hits[value].matched, hits[value].inserted)
 
 
-def _is_whole(hit: Hit, is_regex: bool) -> bool:
-    """A rule that only adds to a value would match its own result too, so it tells nothing."""
-    if hit.matched in hit.inserted:
-        return False
-    return whole_word(hit.matched).search(hit.before) is not None or (is_regex and hit.matched[-1] in "_-")
+def _telling_hits(pattern: Pattern, values: list[str]) -> dict[str, Hit]:
+    """Leaves out parts of words, and matches that say nothing: `^(.*)$` fits a moved value just as well."""
+    hits = [hit for hit in pattern.hits(values).values() if _takes_out(hit) and _is_whole(hit, pattern)]
+    again = pattern.hits(hit.after for hit in hits if hit.matched in hit.inserted)
+    return {hit.before: hit for hit in hits if hit.after not in again}
+
+
+def _is_whole(hit: Hit, pattern: Pattern) -> bool:
+    """A regex such as `^dev_` or `-dev$` stands for the whole name that it marks."""
+    is_affix = pattern.is_regex and hit.matched.strip("_-") != hit.matched
+    return is_affix or whole_word(hit.matched).search(hit.before) is not None
 
 
 def _names_in(spot: Spot) -> Iterator[tuple[str, str]]:
@@ -163,9 +168,6 @@ def _names_in(spot: Spot) -> Iterator[tuple[str, str]]:
             yield "table", table
     elif spot.field:
         yield spot.field, spot.text
-    elif spot.severity == "error":
-        # A parameter's value may be any part of a location.
-        yield from ((field, spot.text) for field in ("bucket", "host", "path", *_TABLE_FIELDS))
 
 
 def _spots(run: Run) -> Iterator[Spot]:
@@ -196,24 +198,26 @@ def _location_spots(place: Place) -> Iterator[Spot]:
     subject, skipped, now = place.subject, place.skipped_as, resolved(place)
     if now.sql is not None:
         yield Spot(subject, "custom SQL", readable(now.sql), "Set `raw` with a swap", field="sql")
-    elif skipped or place.swapped:
-        is_unknown = bool(place.templates) and not place.swapped
-        for field in (*URI_FIELDS, *_TABLE_FIELDS):
-            if not skipped and field not in place.swapped:
-                continue
-            label = f"the {field} of {skipped}" if skipped else f"the {field} that a swap sets"
-            mend = _BY_A_SWAP if skipped else "Correct the swap"
-            texts = [*values_of([now], field), *filter(None, [place.templates.get(field)])]
-            for text in dict.fromkeys(texts):
-                yield Spot(subject, label, readable(text), mend, "error", field, is_unknown)
-    elif place.bucket and place.kind not in S3_KINDS:
-        yield Spot(subject, "a `gs` bucket", place.bucket, "Move it with a swap", "error", "bucket", True)
+        return
+    for field in (*URI_FIELDS, *_TABLE_FIELDS) if skipped or place.swapped else ():
+        if field in place.swapped:
+            label, mend, is_unknown = f"the {field} that a swap sets", "Correct the swap", False
+        elif skipped:
+            label, mend, is_unknown = f"the {field} of {skipped}", _BY_A_SWAP, bool(place.templates)
+        else:
+            continue
+        for text in dict.fromkeys([*values_of([now], field), *filter(None, [place.templates.get(field)])]):
+            yield Spot(subject, label, readable(text), mend, "error", field, is_unknown)
+    if place.kind == "gs" and place.bucket and not skipped and "bucket" not in place.swapped:
+        yield Spot(subject, "a `gs` bucket", place.bucket, _BY_A_SWAP, "error", "bucket", True)
 
 
 def _parameter_spots(place: Place, parameter: Parameter) -> Iterator[Spot]:
     label = f"the parameter `{parameter.name}`"
     mend = "Map it in `environmentParameterMapping`" if parameter.is_environment else _IN_THE_FLOW
     if parameter.text:
-        yield Spot(place.subject, label, parameter.text, mend)
+        yield Spot(
+            place.subject, label, parameter.text, mend, field=field_of(parameter, place), is_parameter=True
+        )
     if parameter.override and (default := variable_text(parameter.value)):
         yield Spot(place.subject, f"the default of {label}", default, mend, "warning")

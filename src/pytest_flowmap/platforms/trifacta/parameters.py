@@ -11,7 +11,7 @@ from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import ParameterMapping
 from pytest_flowmap.platforms.trifacta.secrets import is_secret_name, masked
-from pytest_flowmap.platforms.trifacta.templates import WILDCARD, field_of, previews, spliced
+from pytest_flowmap.platforms.trifacta.templates import field_of, previews
 
 Mapping = Rule[ParameterMapping]
 
@@ -81,12 +81,8 @@ class _Mapper:
         old = place.parameters
         place.parameters = tuple(map(self.mapped, old))
         for before, after in zip(old, place.parameters, strict=True):
-            field = field_of(after, place)
-            if before == after:
-                continue
-            rule = self.rules.get(before.name)
-            is_known = after.text is not None or not WILDCARD.search(spliced(place, field) or "")
-            preview = dict(previews(place)).get(field) if is_known and before.text != after.text else None
+            field, rule = field_of(after, place), self.rules.get(before.name)
+            preview = dict(previews(place)).get(field) if before.text != after.text else None
             if preview is not None and rule:
                 self.run.write(rule, place, field, preview)
             elif preview is not None:

@@ -79,15 +79,3 @@ class Run:
 
     def inputs(self) -> Iterator[Place]:
         return (place for place in self.places if place.role == "input")
-
-    def primary_inputs(self) -> dict[Recipe, str | None]:
-        """The name of the dataset or recipe that each recipe starts from."""
-        names = {(place.flow, place.node): place.name for place in self.inputs()}
-        names |= {(recipe.flow, recipe.id): recipe.name for recipe in self.package.recipes}
-        primary = {
-            (flow, edge.reader): names.get((flow, edge.source))
-            for flow, edges in self.edges.items()
-            for edge in edges
-            if edge.port is None
-        }
-        return {recipe: primary.get((recipe.flow, recipe.id)) for recipe in self.package.recipes}

@@ -45,7 +45,7 @@ class ParameterMapping(Strict):
 
 
 class Reference(Strict):
-    id: int | Annotated[str, Meta(pattern="^[0-9A-Za-z]+$")]
+    id: int | Annotated[str, Meta(pattern=r"^[0-9A-Za-z]+(?![\s\S])")]
 
 
 class Slot(Strict):

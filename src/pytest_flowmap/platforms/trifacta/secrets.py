@@ -21,7 +21,7 @@ _IN_TEXT = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_HEADERS = ("content-type", "accept", "accept-encoding", "user-agent", "cache-control")
-_FREE_TEXT = ("url", "body", "raw", "sqlScript", "value", "path", "uri", "fullUri", "userinfo")
+_FREE_TEXT = ("url", "body", "raw", "sqlScript", "value", "path", "uri", "fullUri")
 _RECIPE_STEPS = ("steps", "scriptlines")
 # Shorter values are too likely to be ordinary words elsewhere.
 _SHORTEST_SOUGHT = 12
@@ -84,6 +84,8 @@ def _mask_in_place(value: Any, found: set[str]) -> None:
                 and is_secret_name(value.get("key") or value.get("overrideKey"))
             ):
                 value[key] = masked(item, found)
+            elif key == "userinfo" and isinstance(item, str) and ":" in item:
+                value[key] = f"{item.partition(':')[0]}:{MASK}"
             elif key in _FREE_TEXT:
                 _mask_in_place(item, found)
                 value[key] = _rewritten(item, scrubbed)

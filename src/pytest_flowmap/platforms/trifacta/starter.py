@@ -87,7 +87,7 @@ def _swaps(package: Package, places: list[Place]) -> Iterator[str]:
 
 def _setting(place: Place) -> str:
     if place.role == "output":
-        return "uri: NEW" if place.uri else "dbPath: [NEW]"
+        return f"uri: {quoted(f'{place.scheme}NEW{place.path}')}" if place.uri else "dbPath: [NEW]"
     if place.path is None:
         return "raw: [NEW]" if place.sql else "relationalPath: [NEW]"
     field = "bucket" if place.bucket else "host" if place.host else "path"

@@ -54,7 +54,6 @@ def apply_value_rules(run: Run) -> list[Applied]:
     for rule in run.rules.values:
         pattern = Pattern(rule.body.on, rule.body.replacement)
         try:
-            pattern.check()
             rewriter.apply(rule, pattern)
         except BadPattern as fault:
             message = f"`{pattern.on}` is not a JavaScript regex: {fault}. {syntax_advice(pattern)}"
@@ -70,6 +69,7 @@ class _Rewriter:
         self.run = run
         self.applied: list[Applied] = []
         self.reached = [place for place in run.places if not place.skipped_as]
+        self.file_outputs = [place for place in run.places if place.role == "output" and place.uri]
         self.holders: dict[str, list[Place]] = {}
         self.unused = 0
 
@@ -85,15 +85,18 @@ class _Rewriter:
     def apply(self, rule: Rule[ValueRule], pattern: Pattern) -> None:
         field = FIELDS[rule.body.type]
         places = self._holding(field)
-        applied = Applied(rule, pattern, field, pattern.hits(values_of(places, field)))
+        values = values_of(places, field)
+        files = {place: place.uri or "" for place in self.file_outputs} if field == "path" else {}
+        found = pattern.compile_and_hit([*values, *files.values()])
+        hits = {value: found[value] for value in values if value in found} if found else {}
+        applied = Applied(rule, pattern, field, hits)
         for code, severity, message in misspellings(pattern):
             self.run.findings.append(rule.finding(code, message, severity=severity))
-        files = {place: place.uri or "" for place in places if place.role == "output" and field == "path"}
         if applied.hits:
             self._rewrite(applied, places)
         else:
             self.run.findings.append(rule.finding("unused-rule", self._why_unused(applied)))
-        self._weigh_whole_uris(applied, files)
+        self._weigh_whole_uris(applied, files, found)
         self.applied.append(applied)
 
     def _rewrite(self, applied: Applied, places: list[Place]) -> None:
@@ -139,9 +142,8 @@ class _Rewriter:
                 mend = "If that is not meant, put this rule first, or narrow it."
                 _doubt(applied, place, hit, Damage("side-effect", "warning", problem, mend))
 
-    def _weigh_whole_uris(self, applied: Applied, files: dict[Place, str]) -> None:
+    def _weigh_whole_uris(self, applied: Applied, files: dict[Place, str], hits: dict[str, Hit]) -> None:
         """The package keeps a file output as one URI, and a rule may well be shown all of it."""
-        hits = applied.pattern.hits(files.values())
         for place, before in files.items():
             other = hits[before].after if before in hits else before
             if other != place.uri:

@@ -41,7 +41,7 @@ def view_items(run: Run) -> Iterator[tuple[str, Owner, dict[str, Any]]]:
         )
         for parameter in place.parameters:
             yield "parameters", parameter, _parameter(place.flow, place.subject, parameter)
-    for recipe, primary in run.primary_inputs().items():
+    for recipe, primary in _primary_inputs(run).items():
         item = {"flow": recipe.flow.name, "id": recipe.id, "name": recipe.name, "primaryInput": primary}
         yield "recipes", recipe, item
     for source, target in run.connections.items():
@@ -51,6 +51,19 @@ def view_items(run: Run) -> Iterator[tuple[str, Owner, dict[str, Any]]]:
             yield "parameters", parameter, _parameter(flow, None, parameter)
         for hook in flow.webhooks:
             yield "webhooks", hook, {"flow": flow.name, **asdict(hook)}
+
+
+def _primary_inputs(run: Run) -> dict[Recipe, str | None]:
+    """The name of the dataset or recipe that each recipe starts from."""
+    names = {(place.flow, place.node): place.name for place in run.inputs()}
+    names |= {(recipe.flow, recipe.id): recipe.name for recipe in run.package.recipes}
+    primary = {
+        (flow, edge.reader): names.get((flow, edge.source))
+        for flow, edges in run.edges.items()
+        for edge in edges
+        if edge.port is None
+    }
+    return {recipe: primary.get((recipe.flow, recipe.id)) for recipe in run.package.recipes}
 
 
 def _location(place: Place) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import Swap
 from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap
-from pytest_flowmap.platforms.trifacta.swaps.common import given_keys, pick
+from pytest_flowmap.platforms.trifacta.swaps.common import Graph, given_keys
 from pytest_flowmap.platforms.trifacta.swaps.dataset import set_dataset
 from pytest_flowmap.platforms.trifacta.swaps.output import swap_output
 from pytest_flowmap.platforms.trifacta.swaps.primary import swap_primary
@@ -24,30 +24,34 @@ class Done(NamedTuple):
 
 
 def apply_swaps(run: Run) -> list[Done]:
-    done = []
+    if not run.rules.swaps:
+        return []
+    done, graph = [], Graph(run)
     for rule in run.rules.swaps:
         try:
-            done.append(_swap(run, rule))
+            done.append(_swap(run, graph, rule))
             rule.hits = len(done[-1].places)
         except BadSwap as fault:
             run.findings.append(rule.finding(fault.code, fault.message))
+    dropped = set(run.dropped)
+    run.places = [place for place in run.places if place not in dropped]
     return done
 
 
-def _swap(run: Run, rule: Rule[Swap]) -> Done:
+def _swap(run: Run, graph: Graph, rule: Rule[Swap]) -> Done:
     swap = rule.body
     if given_keys(swap) in _SHAPES:
         if swap.recipe is not None and swap.primaryInput:
             rule.summary = f"a new primary input for {swap.recipe}"
-            recipe = pick("recipe", swap.recipe, run.package.recipes)[0]
-            return Done(rule, recipe, [swap_primary(run, rule, recipe, swap.primaryInput)])
+            recipe = graph.recipes.pick(swap.recipe)[0]
+            return Done(rule, recipe, [swap_primary(run, graph, rule, recipe, swap.primaryInput)])
         if swap.dataset is not None and swap.set and given_keys(swap.set):
             rule.summary = f"dataset {swap.dataset}: set {', '.join(sorted(given_keys(swap.set)))}"
-            places = pick("dataset", swap.dataset, list(run.inputs()))
+            places = graph.datasets.pick(swap.dataset)
             for place in places:
-                set_dataset(run, rule, place, swap.set)
+                set_dataset(run, graph, rule, place, swap.set)
             return Done(rule, None, places)
         if swap.output is not None and swap.set and given_keys(swap.set):
             rule.summary = f"output of {swap.output}: set {', '.join(sorted(given_keys(swap.set)))} by hand"
-            return Done(rule, *swap_output(run, rule, swap.output, swap.set))
+            return Done(rule, *swap_output(run, graph, rule, swap.output, swap.set))
     raise BadSwap("A swap is `recipe` with `primaryInput`, or `dataset` or `output` with something to `set`.")

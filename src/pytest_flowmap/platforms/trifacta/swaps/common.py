@@ -1,37 +1,81 @@
 """What the three kinds of swap share: naming a thing, and writing to it."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Iterable
+from typing import Generic, TypeVar
 
 from msgspec.structs import asdict
 
 from pytest_flowmap.model.records import Severity
 from pytest_flowmap.model.text import did_you_mean, listed, shown
 from pytest_flowmap.platforms.trifacta.damage import corruption
-from pytest_flowmap.platforms.trifacta.model import URI_FIELDS, Id, Place, Recipe
+from pytest_flowmap.platforms.trifacta.model import URI_FIELDS, Flow, Id, Place, Recipe
 from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import NewDataset, Swap, SwapBody
 from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap
 
 Named = TypeVar("Named", Place, Recipe)
+NodeKey = tuple[Flow, Id | None]
 
 
 def given_keys(body: Swap | NewDataset | SwapBody) -> set[str]:
     return {key for key, value in asdict(body).items() if value is not None}
 
 
-def pick(kind: str, wanted: Id, candidates: Sequence[Named]) -> list[Named]:
-    """One thing, as each flow that has it sees it."""
-    text = str(wanted)
-    found = [one for one in candidates if one.name == text or str(one.id) == text]
-    if len({one.id or id(one) for one in found}) == 1:
-        return found
-    labels = listed(list(dict.fromkeys(f"{one.name} (id {one.id})" for one in found or candidates)), 25)
-    if found:
-        raise BadSwap(f"The {kind} `{wanted}` is ambiguous. Give the id of one of {labels}.")
-    advice = did_you_mean(text, [one.name for one in candidates[:500]])
-    raise BadSwap(f"There is no {kind} `{wanted}`.{advice} The candidates are {labels or 'none'}.")
+class Names(Generic[Named]):
+    """Finds a recipe or a dataset by its name or id."""
+
+    def __init__(self, kind: str, items: Iterable[Named]) -> None:
+        self._kind = kind
+        self._by_text: dict[str, list[Named]] = {}
+        for item in items:
+            self.add(item)
+
+    def add(self, item: Named) -> None:
+        for text in dict.fromkeys((item.name, str(item.id))):
+            self._by_text.setdefault(text, []).append(item)
+
+    def remove(self, item: Named) -> None:
+        for text in {item.name, str(item.id)}:
+            self._by_text[text].remove(item)
+
+    def pick(self, wanted: Id) -> list[Named]:
+        """One thing, as each flow that has it sees it."""
+        found = list(self._by_text.get(str(wanted), ()))
+        if len({id(one) if one.id is None else one.id for one in found}) == 1:
+            return found
+        candidates = found or [one for group in self._by_text.values() for one in group]
+        labels = listed(list(dict.fromkeys(f"{one.name} (id {one.id})" for one in candidates)), 25)
+        if found:
+            raise BadSwap(f"The {self._kind} `{wanted}` is ambiguous. Give the id of one of {labels}.")
+        advice = did_you_mean(str(wanted), [one.name for one in candidates[:100]])
+        raise BadSwap(f"There is no {self._kind} `{wanted}`.{advice} The candidates are {labels or 'none'}.")
+
+
+class Graph:
+    """The flows as the swaps so far have left them, indexed, since every dataset may have a swap."""
+
+    def __init__(self, run: Run) -> None:
+        recipes = run.package.recipes
+        self.outputs: dict[NodeKey, list[Place]] = {}
+        for place in run.places:
+            if place.role == "output":
+                self.outputs.setdefault((place.flow, place.node), []).append(place)
+        self.recipes = Names("recipe", recipes)
+        self.writers = Names(
+            "recipe with an output", (one for one in recipes if (one.flow, one.id) in self.outputs)
+        )
+        self.datasets = Names("dataset", run.inputs())
+        self.nodes: dict[NodeKey, Place | Recipe] = {(one.flow, one.node): one for one in run.inputs()}
+        self.nodes |= {(one.flow, one.id): one for one in recipes}
+        self.readers = Counter((flow, edge.source) for flow, edges in run.edges.items() for edge in edges)
+        self.primary_edges = {
+            (flow, edge.reader): index
+            for flow, edges in run.edges.items()
+            for index, edge in enumerate(edges)
+            if edge.port is None
+        }
 
 
 def note(run: Run, rule: Rule[Swap], subject: str, code: str, message: str, severity: Severity) -> None:

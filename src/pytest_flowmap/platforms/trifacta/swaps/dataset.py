@@ -6,7 +6,7 @@ from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import Swap, SwapBody
 from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap, changed
-from pytest_flowmap.platforms.trifacta.swaps.common import take
+from pytest_flowmap.platforms.trifacta.swaps.common import Graph, take
 from pytest_flowmap.platforms.trifacta.templates import (
     matcher,
     previews,
@@ -14,9 +14,13 @@ from pytest_flowmap.platforms.trifacta.templates import (
 )
 
 
-def set_dataset(run: Run, rule: Rule[Swap], place: Place, body: SwapBody) -> None:
+def set_dataset(run: Run, graph: Graph, rule: Rule[Swap], place: Place, body: SwapBody) -> None:
     if body.dbPath is not None or body.table is not None:
         raise BadSwap("A dataset's table is set with `relationalPath` and `tableName`.")
+    if place.kind is None and place.origin is None:
+        raise BadSwap(
+            f"Nothing says what `{place.name}` is. Give `target.importedDatasets`.", "incomplete-target"
+        )
     after = changed(place, body)
     for field, preview in previews(after):
         given = getattr(after, field)
@@ -32,4 +36,6 @@ def set_dataset(run: Run, rule: Rule[Swap], place: Place, body: SwapBody) -> Non
             place.doubts += ((field, "", rule.finding("leftover", message, place.subject)),)
     take(run, rule, place, after)
     if body.name:
+        graph.datasets.remove(place)
         run.write(rule, place, "name", body.name)
+        graph.datasets.add(place)

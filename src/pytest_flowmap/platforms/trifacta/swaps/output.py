@@ -11,7 +11,7 @@ from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import Swap, SwapBody
 from pytest_flowmap.platforms.trifacta.secrets import scrubbed
 from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap
-from pytest_flowmap.platforms.trifacta.swaps.common import given_keys, pick, take
+from pytest_flowmap.platforms.trifacta.swaps.common import Graph, given_keys, take
 from pytest_flowmap.platforms.trifacta.templates import (
     address,
     field_of,
@@ -23,14 +23,13 @@ from pytest_flowmap.platforms.trifacta.templates import (
 _OUTPUT_KEYS = {"uri", "dbPath", "table"}
 
 
-def swap_output(run: Run, rule: Rule[Swap], wanted: Id, body: SwapBody) -> tuple[Recipe, list[Place]]:
+def swap_output(
+    run: Run, graph: Graph, rule: Rule[Swap], wanted: Id, body: SwapBody
+) -> tuple[Recipe, list[Place]]:
     if extra := sorted(given_keys(body) - _OUTPUT_KEYS):
         raise BadSwap(f"An output is moved with `uri`, `dbPath` and `table`, not `{extra[0]}`.")
-    outputs = [place for place in run.places if place.role == "output"]
-    writers = {(place.flow, place.node) for place in outputs}
-    recipes = [one for one in run.package.recipes if (one.flow, one.id) in writers]
-    recipe = pick("recipe with an output named", wanted, recipes)[0]
-    own = [place for place in outputs if place.flow is recipe.flow and place.node == recipe.id]
+    recipe = graph.writers.pick(wanted)[0]
+    own = graph.outputs[recipe.flow, recipe.id]
     moves = []
     if body.uri is not None:
         uri = Uri.parse(scrubbed(body.uri))

@@ -8,28 +8,32 @@ from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import NewDataset, Swap
 from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap, created, from_inventory
-from pytest_flowmap.platforms.trifacta.swaps.common import check_written, given_keys, note
+from pytest_flowmap.platforms.trifacta.swaps.common import Graph, check_written, given_keys, note
 from pytest_flowmap.platforms.trifacta.templates import (
     previews,
 )
 
 
-def swap_primary(run: Run, rule: Rule[Swap], recipe: Recipe, body: NewDataset) -> Place:
-    flow, edges = recipe.flow, run.edges[recipe.flow]
-    edge = next((one for one in edges if one.reader == recipe.id and one.port is None), None)
-    old = next((one for one in run.inputs() if edge and one.flow is flow and one.node == edge.source), None)
-    before = run.primary_inputs().get(recipe)
+def swap_primary(run: Run, graph: Graph, rule: Rule[Swap], recipe: Recipe, body: NewDataset) -> Place:
+    flow = recipe.flow
+    index = graph.primary_edges.get((flow, recipe.id))
+    before = None if index is None else graph.nodes.get((flow, run.edges[flow][index].source))
+    old = before if isinstance(before, Place) else None
     blank = Place(role="input", flow=flow, name="", node=rule.name, is_structured=bool(body.detectStructure))
-    new = _existing(run, rule, blank, body) if body.importedDataset else _new(run, rule, blank, body, old)
-    if new not in run.places:
-        new.swapped = (*URI_FIELDS, "dbPath", "table")
-        run.places.append(new)
-        run.record(rule, new, "table" if new.uri is None else "uri", None, new.uri or new.table)
-    kept = [one for one in edges if one is not edge]
-    run.edges[flow] = [*kept, Edge(new.node, recipe.id, None, edge.at if edge else ())]
-    run.record_for(rule, recipe, "primaryInput", before, new.name)
-    if old and all(one.source != old.node for one in run.edges[flow]):
-        run.places.remove(old)
+    if body.importedDataset:
+        # Two recipes that are given one dataset share its node.
+        blank.node = f"dataset {body.importedDataset.id}"
+    known = graph.nodes.get((flow, blank.node))
+    if isinstance(known, Place):
+        new = known
+    else:
+        new = _existing(run, rule, blank, body) if body.importedDataset else _new(run, rule, blank, body, old)
+        _add(run, graph, rule, new)
+    _connect(run, graph, recipe, new)
+    run.record_for(rule, recipe, "primaryInput", before.name if before else None, new.name)
+    if old and not graph.readers[flow, old.node]:
+        del graph.nodes[flow, old.node]
+        graph.datasets.remove(old)
         run.dropped.append(old)
     if old and old.is_structured and new.is_structured is False and new.path is not None:
         message = (
@@ -40,6 +44,29 @@ def swap_primary(run: Run, rule: Rule[Swap], recipe: Recipe, body: NewDataset) -
         )
         note(run, rule, new.subject, "dropped", message, "warning")
     return new
+
+
+def _add(run: Run, graph: Graph, rule: Rule[Swap], place: Place) -> None:
+    place.swapped = (*URI_FIELDS, "dbPath", "table")
+    run.places.append(place)
+    graph.nodes[place.flow, place.node] = place
+    graph.datasets.add(place)
+    for field in ("uri", "table", "sql"):
+        if value := getattr(place, field):
+            run.record(rule, place, field, None, value)
+
+
+def _connect(run: Run, graph: Graph, recipe: Recipe, source: Place) -> None:
+    flow = recipe.flow
+    if run.edges[flow] is flow.edges:
+        run.edges[flow] = list(flow.edges)
+    edges = run.edges[flow]
+    index = graph.primary_edges.setdefault((flow, recipe.id), len(edges))
+    if index == len(edges):
+        edges.append(Edge(None, recipe.id, None))
+    graph.readers[flow, edges[index].source] -= 1
+    graph.readers[flow, source.node] += 1
+    edges[index] = edges[index]._replace(source=source.node)
 
 
 def _new(run: Run, rule: Rule[Swap], blank: Place, body: NewDataset, old: Place | None) -> Place:
@@ -72,9 +99,6 @@ def _existing(run: Run, rule: Rule[Swap], blank: Place, body: NewDataset) -> Pla
         raise BadSwap("`importedDataset` names a dataset that exists, so it takes no other key beside it.")
     wanted, held = body.importedDataset.id, run.target.datasets
     blank = replace(blank, id=wanted, name=f"importedDataset {wanted}", is_structured=None)
-    for place in run.inputs():
-        if place.origin is None and place.flow is blank.flow and str(place.id) == str(wanted):
-            return place
     if held is None:
         message = f"Nothing says where dataset {wanted} points. Give `target.importedDatasets`."
         note(run, rule, blank.subject, "incomplete-target", message, "warning")

@@ -1,0 +1,82 @@
+"""Real exports. The rules are worked out from each package, so that nothing of one is kept here."""
+
+import zipfile
+
+import pyjson5
+import pytest
+
+from pytest_flowmap import find, run
+from tests.support import SHARED, codes, needs_shared
+from tests.trifacta.build import object_rule, value_rule
+
+pytestmark = [
+    needs_shared,
+    pytest.mark.parametrize(
+        "package", sorted(SHARED.glob("trifacta/real/*.zip")), ids=lambda path: path.stem
+    ),
+]
+
+
+def test_with_no_rules_everything_is_in_the_view_and_nothing_changes(package):
+    with zipfile.ZipFile(package) as archive:
+        definitions = [
+            pyjson5.decode(archive.read(name).decode()) for name in archive.namelist() if ".json" in name
+        ]
+    result = run(package)
+    assert result.document["package"] == definitions
+    assert result.find("$.inputs[*].id") == find("$..datasources[*].id", definitions)
+    assert len(result.document["outputs"]) == len(find("$..['writesettings','publications'][*]", definitions))
+    assert all(one["uri"] or one["table"] or one["sql"] for one in result.document["inputs"])
+    assert codes(result.errors) == ["unmapped-connection"] * bool(result.document["connections"])
+
+
+def moved(place):
+    if place["dbPath"]:
+        return {"dbPath": ["prod", *place["dbPath"][1:]]}
+    store = place["bucket"] or place["host"]
+    return {"uri": place["uri"].replace(store, f"prod-{store}", 1)}
+
+
+def swap_of(source):
+    store = "bucket" if source["bucket"] else "host"
+    if source["kind"] == "gsheets":
+        body = {"path": source["path"][:-3] + "new"}
+    elif source["uri"]:
+        body = {store: f"prod-{source[store] or 'store'}"}
+    else:
+        body = {"relationalPath": moved(source)["dbPath"]}
+    return {"dataset": source["id"], "set": body}
+
+
+def test_a_whole_promotion_by_mappings_and_swaps_needs_no_allow(package):
+    view = run(package).document
+    writers = find("$..outputobjects[*].flowNodeId", view["package"])
+    ids = {recipe["name"]: recipe["id"] for recipe in view["recipes"] if recipe["id"] in writers}
+    rules = {
+        "connectionIdMapping": [
+            {"connectionUuid": one["uuid"], "mappedConnectionUuid": "u"} for one in view["connections"]
+        ],
+        "swaps": [swap_of(one) for one in view["inputs"] if not one["connection"]]
+        + [
+            {"output": ids[one["recipe"]], "set": moved(one)}
+            for one in view["outputs"]
+            if not one["connection"]
+        ],
+    }
+    assert run(package, rules=rules).errors == []
+
+
+def test_import_rules_move_all_that_they_reach(package):
+    view = run(package).document
+    places = view["inputs"] + view["outputs"]
+    names = {"s3Bucket": "bucket", "host": "host"}
+    values = [
+        value_rule(type, "/^/", "prod-") for type, key in names.items() if any(one[key] for one in places)
+    ]
+    values += [value_rule("fileLocation", "/$/", ".prod"), value_rule("dbPath", "/$/", "_prod")]
+    objects = [object_rule(uuid=one["uuid"]) for one in view["connections"]]
+    result = run(
+        package, rules={"valueImportRules": values, "objectImportRules": objects}, target={"deployment": 1}
+    )
+    errors = [one for one in result.errors if one.code != "unused-rule"]
+    assert all(one.code == "untouched" and "Rules skip" in one.message for one in errors)

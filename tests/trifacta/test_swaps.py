@@ -1,0 +1,178 @@
+import pytest
+
+from pytest_flowmap import run
+from tests.support import codes
+from tests.trifacta.build import (
+    WAREHOUSE,
+    add_recipe,
+    file_input,
+    file_output,
+    flat,
+    flow_of,
+    nested,
+    parameter,
+    said,
+    sql_input,
+    table_input,
+    table_output,
+)
+
+Q1 = file_input("s3://dev/q1.csv")
+Q2 = {"name": "q2", "bucket": "prod", "path": "/q2.csv", "detectStructure": True}
+DAILY = file_input("s3://dev/in/a.csv", template="/in/.csv", parameters=[parameter("day", "a", 4)])
+
+
+def primary(body, recipe="Clean orders"):
+    return {"recipe": recipe, "primaryInput": body}
+
+
+@pytest.mark.parametrize("layout", [dict, flat])
+@pytest.mark.parametrize(
+    "swaps",
+    [
+        [primary(Q2)],
+        [
+            primary(Q2),
+            primary(Q2 | {"name": "q3", "path": "/q3.csv"}),
+            {"dataset": "q3", "set": {"bucket": "b"}},
+        ],
+        [primary({"name": "t", "relationalPath": ["s"], "tableName": "t"})],
+        [{"dataset": 20, "set": {"uri": "wasbs://c@h/x", "name": "renamed"}}],
+        [{"dataset": "orders", "set": {"relationalPath": ["p"], "tableName": "o"}}],
+        [{"dataset": "query", "set": {"raw": ["select 2"]}}],
+        [{"dataset": "a.csv", "set": {"dynamicPath": "/up/.csv"}}],
+        [{"output": 9, "set": {"uri": "gs://b/x", "dbPath": ["p"], "table": "t"}}],
+    ],
+)
+def test_the_package_reads_back_as_the_view(dry, saved, layout, swaps):
+    parts = [Q1, Q1 | {"name": "twin"}, DAILY, table_input("s.orders"), sql_input("select 1")]
+    result = dry(layout(nested(*parts, file_output("s3://dev/o"), table_output("s.o"))), swaps=swaps)
+    again = run(saved(result.document["package"][0]))
+    assert result.changes
+    for key in ("inputs", "outputs", "recipes"):
+        assert [row | {"id": 0} for row in again.document[key]] == [
+            row | {"id": 0} for row in result.document[key]
+        ]
+
+
+def test_the_old_dataset_leaves_unless_something_else_reads_it(dry):
+    alone = dry([Q1], swaps=[primary(Q2)])
+    assert (alone.findings, alone.find("$.inputs[*].uri")) == ([], ["s3://prod/q2.csv"])
+    assert [(one.field, one.before, one.after) for one in alone.changes][-1] == (
+        "primaryInput",
+        "q1.csv",
+        "q2",
+    )
+    shared = dry(add_recipe(nested(Q1), 11, "Audit", reads=100), swaps=[primary(Q2)])
+    assert shared.find("$.recipes[*].primaryInput") == ["q2", "q1.csv"]
+    assert [(one.code, one.subject) for one in shared.findings] == [("untouched", "input:q1.csv")]
+
+
+def test_a_recipe_that_starts_from_a_recipe_or_from_nothing(dry):
+    definition = add_recipe(add_recipe(nested(Q1), 11, "Next", reads=9), 12, "Lone", reads=9)
+    flow_of(definition)["flowedges"].pop()
+    result = dry(definition, swaps=[primary(Q2, "Next"), primary(Q2, "Lone")])
+    assert result.find("$.recipes[*].primaryInput") == ["q1.csv", "q2", "q2"]
+    assert result.find("$.package..flowedges[*].outFlowNodeId") == [9, 11, 12]
+
+
+@pytest.mark.parametrize(
+    ("had_steps", "detects", "warns"), [(True, False, True), (True, True, False), (False, False, False)]
+)
+def test_a_new_dataset_is_unstructured(dry, had_steps, detects, warns):
+    result = dry([Q1 | {"hasStructuring": had_steps}], swaps=[primary(Q2 | {"detectStructure": detects})])
+    assert (result.errors, "unstructured" in said(result, "dropped")) == ([], warns)
+
+
+@pytest.mark.parametrize(
+    ("held", "expected", "uri"),
+    [
+        ([{"id": 12, "name": "q2", "type": "s3", "bucket": "prod", "path": "/q2"}], [], "s3://prod/q2"),
+        ([{"id": 13}], ["missing-input", "untouched"], "s3://dev/q1.csv"),
+        (None, ["incomplete-target"], None),
+    ],
+)
+def test_a_dataset_that_the_target_holds(dry, held, expected, uri):
+    result = dry([Q1], swaps=[primary({"importedDataset": {"id": 12}})], target={"importedDatasets": held})
+    assert (codes(result.findings), result.find("$.inputs[*].uri")) == (expected, [uri])
+
+
+def test_the_target_is_checked_after_the_swaps(dry):
+    target = {"storage": {"files": ["s3://dev/q1.csv"]}}
+    [finding] = dry([Q1], swaps=[primary(Q2)], target=target).findings
+    assert (finding.code, finding.subject, finding.rule) == ("missing-input", "input:q2", "swaps[0]")
+
+
+@pytest.mark.parametrize(
+    ("swap", "message"),
+    [
+        (primary(Q2), "`Clean orders (id 9)`, `Clean orders (id 11)`"),
+        (primary(Q2, "Clean order"), "Did you mean `Clean orders`?"),
+        ({"dataset": "nope", "set": {"path": "/x"}}, "`q1.csv (id 20)`"),
+        (primary({"name": "x"}, 9), "needs a `path`"),
+        (primary({"name": "x", "path": "/x"}, 9), "needs its `bucket`"),
+        ({"dataset": 20, "set": {"buckett": "x"}}, "Did you mean `bucket`?"),
+        ({"dataset": 20, "set": {"tableName": "x"}}, "is a file"),
+        ({"dataset": 20, "set": {"host": "x"}}, "has no host"),
+        ({"dataset": 20, "recipe": 9, "set": {"path": "/x"}}, "A swap is"),
+        ({"output": 9, "set": {"uri": "s3://p/x"}}, "Pick one with `at`"),
+        ({"output": 9, "set": {"table": "x"}}, "has no table output"),
+        ({"output": 9, "set": {"bucket": "x"}}, "not `bucket`"),
+    ],
+)
+def test_a_swap_that_cannot_be_made(dry, swap, message):
+    definition = add_recipe(
+        nested(Q1, file_output("s3://d/a"), file_output("s3://d/b")), 11, "Clean orders", 100
+    )
+    result = dry(definition, swaps=[swap])
+    assert message in said(result, "invalid-rule")
+    assert result.changes == []
+
+
+def test_at_picks_one_output(dry):
+    swap = {"output": "Clean orders", "at": "s3://d/b", "set": {"uri": "s3://p/b"}}
+    result = dry([file_output("s3://d/a"), file_output("s3://d/b")], swaps=[swap])
+    assert (result.find("$.outputs[*].uri"), codes(result.findings)) == (
+        ["s3://d/a", "s3://p/b"],
+        ["untouched"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("uri", "kept"), [("s3://p/production/.csv", [12]), ("s3://p/out/monday.csv", []), ("s3://p/all.csv", [])]
+)
+def test_an_output_that_is_moved_by_hand_keeps_its_parameter_where_there_is_room(dry, uri, kept):
+    output = file_output("s3://d/dev/.csv", [parameter("day", "monday", 5)])
+    result = dry([output], swaps=[{"output": 9, "set": {"uri": uri}}])
+    assert (result.findings, result.find("$.package..insertionIndices[*].index")) == ([], kept)
+
+
+MOVED = [
+    {
+        "type": "path",
+        "overrideKey": "day",
+        "insertionIndices": [{"index": 6}],
+        "value": {"variable": {"value": "a"}},
+    }
+]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ({"bucket": "prod"}, []),
+        ({"bucket": "prod", "path": "/in/a.csv"}, []),
+        ({"path": "/prod/a.csv"}, ["leftover"]),
+        ({"path": "/prod/a.csv", "isDynamic": False}, []),
+        ({"path": "prod/a.csv", "isDynamic": False}, ["broken-path"]),
+        ({"dynamicPath": "/prod/.csv"}, ["broken-path"]),
+        ({"dynamicPath": "/prod/.csv", "runParameters": MOVED}, []),
+    ],
+)
+def test_a_parameterised_dataset_moves_with_its_template(dry, body, expected):
+    assert codes(dry([DAILY], swaps=[{"dataset": "a.csv", "set": body}]).findings) == expected
+
+
+def test_a_new_table_needs_its_connection(dry):
+    swaps = [primary({"name": "t", "relationalPath": ["s"], "table": "t", "connectionId": 8})]
+    assert said(dry([Q1], swaps=swaps, target={"connections": [WAREHOUSE]}), "missing-connection")

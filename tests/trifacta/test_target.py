@@ -1,0 +1,268 @@
+import pytest
+
+from pytest_flowmap import FlowmapError
+from tests.support import codes
+from tests.trifacta.build import (
+    DEV_UUID,
+    WAREHOUSE,
+    WILDCARD,
+    file_input,
+    file_output,
+    flat,
+    nested,
+    object_rule,
+    parameter,
+    said,
+    table_input,
+    table_output,
+)
+from tests.trifacta.build import value_rule as rule
+
+PROD = {
+    "id": 1,
+    "uuid": "prod-uuid",
+    "name": "prod",
+    "vendor": "postgres",
+    "credentials": [{"password": "pw"}],
+}
+TABLES = [table_input("sales.orders"), table_output("sales.totals")]
+MAPPING = [{"connectionUuid": DEV_UUID, "mappedConnectionUuid": "prod-uuid"}]
+
+
+@pytest.mark.parametrize(
+    ("parts", "rules", "held", "expected"),
+    [
+        (TABLES, [], None, ["unmapped-connection"]),
+        (TABLES[1:], [], [PROD], ["unmapped-connection"]),
+        (TABLES, [], [WAREHOUSE], []),
+        (TABLES, [object_rule()], None, []),
+        (TABLES, [object_rule("1")], {"data": [PROD], "count": 1}, []),
+        (TABLES, [object_rule(2)], [PROD], ["missing-connection"]),
+        (TABLES, [object_rule(2)], {"data": [PROD], "count": 30}, ["incomplete-target"]),
+        (TABLES, [object_rule()], {"data": [PROD], "count": 30}, ["incomplete-target"]),
+        (TABLES, [object_rule()], [PROD | {"vendor": "mysql"}], ["wrong-connection"]),
+        (TABLES, [object_rule(uuid="other")], None, ["unmapped-connection", "unused-rule"]),
+        (TABLES, [object_rule(), object_rule(2)], None, ["unused-rule"]),
+        (TABLES, [object_rule(id="7")], None, ["uncertain"]),
+        (TABLES, [object_rule(7)], [WAREHOUSE], ["untouched"]),
+        (TABLES, [object_rule() | {"tableName": "flows"}], None, ["invalid-rule", "unmapped-connection"]),
+        (TABLES, [object_rule() | {"onCondition": {}}], None, ["invalid-rule", "unmapped-connection"]),
+    ],
+)
+def test_connections(dry, parts, rules, held, expected):
+    assert codes(dry(parts, objectImportRules=rules, target={"connections": held}).findings) == expected
+
+
+def test_a_flat_export_shows_its_vendor_on_what_it_publishes(dry):
+    target = {"connections": [PROD | {"vendor": "oracle"}]}
+    assert said(
+        dry(flat(nested(*TABLES)), objectImportRules=[object_rule()], target=target), "wrong-connection"
+    )
+
+
+@pytest.mark.parametrize(
+    ("targets", "warnings"), [((8, 7), ["uncertain"]), ((1, 1), ["collision", "uncertain"])]
+)
+def test_two_ids_may_trade_places(dry, targets, warnings):
+    connections = [WAREHOUSE, WAREHOUSE | {"id": 8, "uuid": "second", "name": "crm"}]
+    definition = nested(table_input("a.a", 7), table_input("b.b", 8), connections=connections)
+    result = dry(definition, objectImportRules=[object_rule(targets[0], id=7), object_rule(targets[1], id=8)])
+    assert result.find("$.inputs[*].connection") == list(targets)
+    assert result.find("$.package[0].data.flows[0].datasources[*].connectionId") == list(targets)
+    assert (result.errors, codes(result.findings)) == ([], warnings)
+
+
+def test_a_mapping_takes_the_connection_from_the_target_without_its_credentials(dry):
+    result = dry(nested(*TABLES, edition="SaaS"), connectionIdMapping=MAPPING, target={"connections": [PROD]})
+    assert result.document["connections"] == [{key: PROD[key] for key in ("id", "uuid", "name", "vendor")}]
+    assert (result.findings, "credentials" in str(result.document)) == ([], False)
+    assert dry(TABLES, connectionIdMapping=MAPPING).find("$.connections[0].id") == [None]
+    assert codes(dry(TABLES, connectionIdMapping=MAPPING, target={"deployment": 4}).findings) == ["uncertain"]
+
+
+@pytest.mark.parametrize(("target", "expected"), [({}, ["ignored-rule"]), ({"deployment": 4}, [])])
+def test_cloud_editions_have_no_import_rules(dry, target, expected):
+    result = dry(
+        nested(file_input("gs://b/dev"), edition="Dataprep"), rule("fileLocation", "dev", "p"), target=target
+    )
+    assert (codes(result.findings), result.find("$.inputs[0].path")) == (expected, ["/p"])
+
+
+@pytest.mark.parametrize(
+    ("layout", "release", "expected"),
+    [
+        (dict, "9.6", ["would-abort"]),
+        (dict, "9.7", []),
+        (dict, "9.10", []),
+        (dict, "10.0", []),
+        (dict, "9", []),
+        (flat, "6.8", ["would-abort"]),
+        (flat, "6.0", ["would-abort"]),
+        (flat, "6.4", []),
+        (flat, None, ["uncertain"]),
+    ],
+)
+def test_releases(dry, layout, release, expected):
+    assert (
+        codes(dry(layout(nested(file_input("s3://b/a"))), target={"release": release}).findings) == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("tables", "action", "expected"),
+    [
+        (["sales.orders"], "createAndLoad", []),
+        (["warehouse.sales.orders"], "createAndLoad", []),
+        ([{"dbPath": ["sales"], "table": "orders", "connection": 7}], "dropAndLoad", []),
+        ([{"dbPath": ["sales"], "table": "orders", "connection": 8}], "dropAndLoad", ["missing-input"]),
+        (["other.orders", "orders"], "createAndLoad", ["missing-input"]),
+        (["sales.orders"], "load", ["missing-reference"]),
+        (["sales.orders", "sales/totals"], "load", []),
+    ],
+)
+def test_tables(dry, tables, action, expected):
+    parts = [TABLES[0], table_output("sales.totals", action=action)]
+    assert codes(dry(parts, target={"tables": tables, "connections": [WAREHOUSE]}).findings) == expected
+
+
+STAGED = [
+    file_input(
+        "s3://b/dev/a", template="//a", parameters=[parameter("env.stage", "dev", 1, environment=True)]
+    )
+]
+
+
+@pytest.mark.parametrize(
+    ("mapping", "held", "expected", "path"),
+    [
+        (None, None, [], "/dev/a"),
+        (None, ["env.stage"], [], "/dev/a"),
+        (None, {"env.stage": "prod"}, [], "/prod/a"),
+        (None, [], ["missing-reference"], "/dev/a"),
+        ({"mappedValue": "prod"}, [], [], "/prod/a"),
+        ({"mappedValue": {"variable": {"value": "dev"}}}, None, ["untouched"], "/dev/a"),
+        ({"mappedOverrideKey": "env.p"}, None, [], "/*/a"),
+        ({"mappedOverrideKey": "env.p"}, {"data": [{"overrideKey": "env.p", "value": "p"}]}, [], "/p/a"),
+        ({"mappedOverrideKey": "env.p"}, ["env.q"], ["missing-reference"], "/*/a"),
+        ({}, None, ["invalid-rule", "untouched"], "/dev/a"),
+        ({"overrideKey": "env.stag", "mappedValue": "p"}, None, ["untouched", "unused-rule"], "/dev/a"),
+    ],
+)
+def test_environment_parameters(dry, mapping, held, expected, path):
+    mappings = [] if mapping is None else [{"overrideKey": "env.stage", **mapping}]
+    result = dry(STAGED, environmentParameterMapping=mappings, target={"environmentParameters": held})
+    assert (codes(result.findings), result.find("$.inputs[0].path")) == (expected, [path])
+    assert result.find("$.package..storageLocation.path") == [path]
+
+
+def test_an_ordinary_parameter_is_not_mapped(dry):
+    parts = [file_input("s3://b/a", template="/", parameters=[parameter("file", "a", 1)])]
+    result = dry(parts, environmentParameterMapping=[{"overrideKey": "file", "mappedValue": "b"}])
+    assert "ordinary parameter" in said(result, "unused-rule")
+
+
+def wild(value=WILDCARD):
+    return file_input("gs://b/in/a1.csv", template="/in/a.csv", parameters=[parameter("p", value, 5)])
+
+
+@pytest.mark.parametrize(
+    ("source", "present", "absent"),
+    [
+        (file_input("s3://b/a.csv"), "s3a://b/a.csv", "s3://b/a.csv.bak"),
+        (file_input("s3://b/a//c"), "s3://b/a//c", "s3://b/a/c"),
+        (file_input("s3://b/x/../c"), "s3://b/x/../c", "s3://b/c"),
+        (file_input("s3://b/in"), "s3://b/in/part-1", "s3://b/input/part-1"),
+        (file_input("gs://b/in/"), "gs://b/in/x/y", "gs://b/in"),
+        (file_input("s3://b/A%20b"), "s3://b/A%20b", "s3://b/a%20b"),
+        (file_input("adl://h/a"), "adl://h:443/a", "adl://g/a"),
+        (file_input("hdfs:///a"), "hdfs://namenode:8020/a", "hdfs://namenode/b"),
+        (file_input("wasbs://c@h/a"), "wasbs://c@h/a", "wasbs://d@h/a"),
+        (file_input("abfss://c@h/a"), "abfss://c@h/a", "wasbs://c@h/a"),
+        (file_input("gsheets:///one"), "gsheets:///one", "gsheets:///two"),
+        (wild(), "gs://b/in/a2024.csv", "gs://b/in/a/2024.csv"),
+        (wild({"pattern": {"wildcard": {}, "recursive": True}}), "gs://b/in/a/2024.csv", "gs://b/in/b.csv"),
+        (wild("7"), "gs://b/in/a7.csv", "gs://b/in/a1.csv"),
+    ],
+)
+def test_an_input_must_exist(dry, source, present, absent):
+    assert dry([source], target={"storage": {"files": [absent, present]}}).findings == []
+    missing = dry([source], target={"storage": {"files": [absent]}})
+    assert f'The nearest that exists is "{absent}"' in said(missing, "missing-input")
+
+
+def test_a_flows_override_decides_what_is_read(dry):
+    overrides = [{"overrideKey": "p", "value": {"variable": {"value": "9"}}}]
+    definition = nested(wild("1"), flowrunparameteroverrides=overrides)
+    assert dry(definition, target={"storage": {"files": ["gs://b/in/a9.csv"]}}).findings == []
+
+
+@pytest.mark.parametrize(
+    ("part", "storage", "is_denied"),
+    [
+        (file_input("s3://b/in/a"), {"denied": ["s3://b/in"]}, True),
+        (file_input("s3://b/in/a"), {"denied": ["s3://b"], "files": ["s3://b/in/a"]}, True),
+        (file_input("s3://b/in/a"), {"denied": ["s3://b/i", "s3://b/in/a.bak"]}, False),
+        (
+            file_input("s3://b/in/"),
+            {"denied": ["s3://b/in/z"], "files": ["s3://b/in/a", "s3://b/in/z"]},
+            True,
+        ),
+        (wild(), {"denied": ["gs://b/in/a9.csv"], "files": ["gs://b/in/a1.csv", "gs://b/in/a9.csv"]}, True),
+        (wild(), {"denied": ["gs://b/in/ab.txt"], "files": ["gs://b/in/a1.csv", "gs://b/in/ab.txt"]}, False),
+        (file_output("s3://b/out/x/a"), {"writable": ["s3://b/out/"]}, False),
+        (file_output("adl://h:443/out/a"), {"writable": ["adl://h/*"]}, False),
+        (file_output("s3://b/output/a"), {"writable": ["s3://b/out"]}, True),
+        (file_output("s3://b/out/a"), {"writable": []}, True),
+        (file_output("s3://b/out/a"), {"writable": ["s3://b/out"], "denied": ["s3://b"]}, True),
+        (file_output("s3://b/out/a"), {"files": []}, False),
+    ],
+)
+def test_permissions(dry, part, storage, is_denied):
+    assert codes(dry([part], target={"storage": storage}).findings) == ["permission-denied"] * is_denied
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [
+        ({"storage": {"file": []}}, "Did you mean `files`?"),
+        ({"storage": {"files": ["/no/scheme"]}}, "is no URI"),
+        ({"release": "latest"}, "release number"),
+        ({"connections": {"items": []}}, "under `data`"),
+        ({"connections": [{"name": "x"}]}, "needs its `id`"),
+        ({"tables": [{"name": "x"}]}, "Unknown key `name`"),
+    ],
+)
+def test_a_mistake_in_the_target_never_passes(dry, target, message):
+    with pytest.raises(FlowmapError) as raised:
+        dry(TABLES, target=target)
+    assert message in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("parts", "collides"),
+    [
+        ([file_input("s3://b/dev/a"), file_input("s3://b/qa/a")], True),
+        ([file_input("s3://b/dev/a"), file_input("s3://b/dev/a")], False),
+        ([file_output("s3://b/dev/a"), file_output("s3://b/qa/a")], True),
+        ([file_input("adl://h/dev/a"), file_output("adl://h:443/qa/a")], True),
+        ([file_input("s3://b/dev/"), file_output("s3://b/qa/x/a")], True),
+        ([file_input("s3://b/dev/a"), file_output("s3://b/qa/ab")], False),
+        (
+            [
+                file_input("s3://b/in/a", template="/in/", parameters=[parameter(None, WILDCARD, 4)]),
+                file_output("s3://b/qa/x"),
+            ],
+            True,
+        ),
+        ([table_input("dev.t"), table_output("qa.t")], True),
+        ([table_input("dev.t"), table_output("qa.t", connection=8)], False),
+    ],
+)
+def test_collisions(dry, parts, collides):
+    result = dry(parts, *(rule(type, "/dev|qa/", "in") for type in ("fileLocation", "dbPath")))
+    assert ("collision" in codes(result.errors)) == collides
+
+
+def test_a_flow_that_always_wrote_to_its_input_gets_a_warning(dry):
+    result = dry([file_input("s3://b/a"), file_output("s3://b/a")], rule("s3Bucket", "b", "c"))
+    assert (result.errors, codes(result.findings)) == ([], ["collision"])
