@@ -68,16 +68,20 @@ def run(
     Findings are returned. FlowmapError is raised only for input that cannot be read.
     """
     keys = {"package": package, "rules": rules, "platform": platform, "target": target}
-    layer = layer_from_python({**keys, "forbid": forbid, "allow": allow}, Path.cwd())
+    layer = layer_from_python({**keys, "forbid": forbid, "allow": allow}, Origin(Path.cwd()))
     return Result(dry_run(merged("run", [layer])))
 
 
-def layer_from_python(keys: Mapping[str, Any], folder: Path) -> Layer:
+def layer_from_python(keys: Mapping[str, Any], origin: Origin) -> Layer:
     def as_json(value: Any) -> Any:
         return dict(value) if isinstance(value, Mapping) else os.fspath(value)
 
     try:
-        data = msgspec.json.decode(msgspec.json.encode(keys, enc_hook=as_json))
+        data = msgspec.json.decode(
+            msgspec.json.encode(
+                {key: value for key, value in keys.items() if value is not None}, enc_hook=as_json
+            )
+        )
     except (TypeError, ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise FlowmapError(f"Arguments must be JSON data or paths: {error}.") from None
-    return Layer.read(Node(data, Origin(folder)))
+    return Layer.read(Node(data, origin))

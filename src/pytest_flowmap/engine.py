@@ -1,6 +1,7 @@
 """Runs one test: package, platform, dry run, verdict."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def _settings(layers: list[Node], kind: type[Struct], what: str) -> Settings:
 
 
 def dry_run(test: Test) -> DryRun:
-    with gc_paused():
+    with _bulk_work(test):
         opened, rules, target = open_test(test)
         outcome = opened.platform.apply(opened.package, rules, target)
         findings = outcome.findings
@@ -52,6 +53,15 @@ def dry_run(test: Test) -> DryRun:
         if test.across_packages:
             findings = [finding for finding in findings if finding.code not in _JUDGED_ACROSS_PACKAGES]
         return DryRun(opened.platform_name, outcome, fold(findings), allowed, findings)
+
+
+@contextmanager
+def _bulk_work(test: Test) -> Iterator[None]:
+    try:
+        with gc_paused():
+            yield
+    except MemoryError:
+        raise FlowmapError("This case needs more memory than the process has.", test.position) from None
 
 
 def _aborts(findings: list[Finding]) -> bool:
@@ -76,7 +86,7 @@ def judge(
         _weigh(result.findings, test, expected, strict, verdict)
         write_golden = None
         if (test.expect or test.golden) and not _aborts(result.findings):
-            with gc_paused():
+            with _bulk_work(test):
                 write_golden = _check(test, result, update, verdict)
         if last_check and verdict.passed:
             last_check(test, verdict)
@@ -120,6 +130,8 @@ def _weigh(
     if test.fails_with_node and (missing := sorted(expected - errors)):
         found = listed(sorted(errors), 20) if errors else "no error"
         title = f"`fails_with` expects {listed(missing, 20)}, but the dry run gave {found}."
+        if any(finding.code in missing for finding in findings):
+            title += " It takes errors only, and this is a warning: assert on `$.findings`."
         verdict.problems.append(Problem("fails_with", title, test.fails_with_node.position))
 
 

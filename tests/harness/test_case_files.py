@@ -93,6 +93,12 @@ def test_anchors_and_rules_in_files(project):
         ("target: missing.yaml", ":7: `missing.yaml` does not exist"),
         ("forbid: [a]\nforbid: [b]", ":8: The key `forbid` is repeated from line 7"),
         ("forbid: ['']", "A `forbid` entry is empty"),
+        ("forbid: a, b", "`forbid` must be a list"),
+        ("forbid: ['*-dev']", "no wildcard"),
+        ("forbid: ['{{ old | lower }}']", "A variable is written"),
+        ("expect:\n- path: $.platform\n  not_equals:", "has no value"),
+        ("marks: [parameterize]", "pytest refuses the mark"),
+        ("golden: true\nname: " + "x" * 300, "is missing"),
         ("platform: trifecta", "Did you mean `trifacta`?"),
         ("platform: atlas", "This is a package for `trifacta`"),
         ("cases: []", "nothing would be tested"),
@@ -155,3 +161,28 @@ def test_marks(project):
     result.assert_outcomes(passed=1, skipped=1, xfailed=1, failed=1)
     assert "not yet" in result.stdout.str()
     project.passes("-m", "prod")
+
+
+def test_a_mark_can_be_switched_off_by_a_variable(project):
+    project.case("environments: {a: {off: true}, b: {off: false}}\nmarks: [{skip: '{{ off }}'}]")
+    project.pytest().assert_outcomes(passed=1, skipped=1)
+
+
+def test_a_misspelt_variable_does_not_fall_back_on_the_environments(project):
+    project.case("environments: {prod: {word: dev}}\nforbid: ['{{ word }}']")
+    project.passes("--flowmap-var=unrelated=1")
+    assert "forbidden" in project.fails("--flowmap-var=word=sales")
+    assert "Did you mean `word`" in project.fails("--flowmap-var=wrod=sales", passed=1)
+
+
+def test_a_glob_ignores_the_case_of_the_extension(project):
+    for name in ("a.json", "B.JSON"):
+        project.write(f"flows/{name}", json.dumps(definition()))
+    project.write("m.flowmap.yml", "package: flows/*.json")
+    assert ids(project) == ["m.flowmap.yml::m[B.JSON]", "m.flowmap.yml::m[a.json]"]
+
+
+def test_a_release_in_json_keeps_its_zero(project):
+    project.write("target.json", '{"release": 9.10}')
+    project.case("target: target.json")
+    project.passes()

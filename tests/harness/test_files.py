@@ -104,10 +104,12 @@ def test_the_limits_on_aliases_and_tests(tmp_path):
     levels = [f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(12)]
     with pytest.raises(FlowmapError, match="aliases expand past the limit"):
         parse_file("\n".join(["a0: &a0 x", *levels]).encode(), Path("a.yaml"))
+    with pytest.raises(FlowmapError, match="aliases expand past the limit"):
+        parse_file(f"a: &a {'x' * 200_000}\nb: [{'*a, ' * 20_000}]".encode(), Path("a.yaml"))
     file = tmp_path / "many.flowmap.json"
     cases = [{"name": str(number)} for number in range(300)]
     file.write_text(json.dumps({"package": "x", "environments": dict.fromkeys(range(300)), "cases": cases}))
-    with pytest.raises(FlowmapError, match="limit of 50,000 tests"):
+    with pytest.raises(FlowmapError, match="limit of 20,000 tests"):
         load_tests(file, {})
 
 

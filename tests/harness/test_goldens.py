@@ -138,6 +138,12 @@ def test_two_tests_never_share_a_golden(project):
     assert not list(project.path.rglob("[oO][nN][eE].json"))
 
 
+def test_a_file_with_the_same_stem_counts_even_when_it_is_not_run(project):
+    for name in ("orders.flowmap.yaml", "Orders.flowmap.yml"):
+        project.case("golden: true", name)
+    assert "would share the golden" in project.fails("--flowmap-update", "orders.flowmap.yaml")
+
+
 def test_undeclared_goldens_are_listed_and_kept(project):
     project.case("golden: true\ncases: [{name: a}, {name: b}, {name: c}]")
     project.case("golden: true", "other.flowmap.yaml")

@@ -71,6 +71,13 @@ def test_last_failed_python_test_is_no_missing_case(project):
     assert "found no case" not in project.fails("--lf")
 
 
+def test_last_failed_does_not_hide_a_folder_without_cases(project):
+    project.case()
+    project.write("other/test_python.py", "def test_python(): pass")
+    project.fails("other", passed=1)
+    assert "found no case" in project.fails("other", "--lf")
+
+
 def test_the_summary_is_short_when_all_is_well(project):
     project.case("cases: [{name: a}, {name: b}]")
     lines = [line for line in project.passes(count=2).partition("= flowmap =")[2].splitlines()[1:-1] if line]

@@ -140,7 +140,7 @@ def test_a_large_result_is_folded_and_says_so(project):
     assert (
         len(page) < 100_000 and "1,999 more like these are folded" in page and "1,997 more, not drawn" in page
     )
-    assert "2,004 changes" in report(project, "md")
+    assert "2,005 changes" in report(project, "md")
 
 
 def test_key_ranges_are_drawn_with_their_gaps(project):

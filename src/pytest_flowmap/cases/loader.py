@@ -41,6 +41,8 @@ def load_tests(file: Path, variables: Mapping[str, str]) -> list[Test]:
     cases = list(root["cases"]) if "cases" in root.value else [None]
     if not cases:
         raise root["cases"].error("`cases` is empty, so nothing would be tested.")
+    if len(cases) > limits.TESTS_PER_FILE:
+        raise _too_many(root)
     if len(cases) > 1 and "name" not in top.value:
         _require_names(root["cases"])
     if sum(len(_environment_nodes(top, case)) or 1 for case in cases) > limits.TESTS_PER_FILE:
@@ -114,8 +116,8 @@ def _expand(top: Node, case: Node | None, given: Variables, stem: str, goldens: 
         layers = [Layer.read(filled(node, variables)) for node in nodes]
         named = deciding(layers, "name")
         name = (named.case.name or stem) + suffix
-        if "::" in name or not name.isprintable():
-            raise named.node.error("A test's name may not hold `::`, a tab or a line break.")
+        if illegal := re.search(r"::|[\x00-\x1f\x7f-\x9f]", name):
+            raise named.node.error(f"A test's name may not hold `{illegal[0]}`.")
         for test in _for_each_package(merged(name, layers)):
             if not test.all_packages:
                 test.golden = golden_of(layers, goldens, test.name)
@@ -128,6 +130,7 @@ def _for_each_package(test: Test) -> Iterator[Test]:
         yield test
         return
     folder = test.package_node.origin.folder
+    pattern = re.sub(r"(?<=\.)\w+$", _in_any_case, pattern)
     matches = sorted(Path(match) for match in glob.glob(pattern, root_dir=folder, recursive=True))
     if not matches:
         yield test  # which fails alone, since its package does not exist
@@ -140,6 +143,10 @@ def _for_each_package(test: Test) -> Iterator[Test]:
     if across:
         packages = tuple(folder / match for match in matches)
         yield replace(test, name=across, all_packages=packages)
+
+
+def _in_any_case(extension: re.Match[str]) -> str:
+    return "".join(f"[{letter.lower()}{letter.upper()}]" for letter in extension[0])
 
 
 def _refuse_clashes(tests: list[Test]) -> None:

@@ -13,7 +13,7 @@ from pytest_flowmap.model.catalogue import CATALOGUE
 from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.text import did_you_mean
 
-_MARKS_THAT_NEED_PYTHON = ("skipif", "parametrize", "usefixtures")
+_MARKS_THAT_NEED_PYTHON = ("skipif", "parametrize", "usefixtures", "filterwarnings")
 
 
 class Golden(NamedTuple):
@@ -85,7 +85,7 @@ def merged(name: str, layers: list[Layer]) -> Test:
         rules=[node for layer in layers if (node := layer.node.get("rules"))],
         target=[node for layer in layers if (node := layer.node.get("target"))],
         expect=_added(layers, "expect"),
-        forbid=_added(layers, "forbid"),
+        forbid=[_checked_forbid(*entry) for entry in _added(layers, "forbid")],
         allow=[_checked_allowance(*entry) for entry in _added(layers, "allow")],
         fails_with=frozenset(_code(node) for node in _one_or_many(fails_with)),
         fails_with_node=fails_with,
@@ -117,9 +117,7 @@ def _added(layers: list[Layer], key: str) -> list[tuple[Any, Node]]:
     entries: list[tuple[Any, Node]] = []
     for case, node in layers:
         if (values := getattr(case, key)) is not None:
-            entries += zip(
-                values if isinstance(values, list) else [values], _one_or_many(node[key]), strict=True
-            )
+            entries += zip(values, node[key], strict=True)
     return entries
 
 
@@ -129,6 +127,14 @@ def _code(node: Node) -> str:
         advice = did_you_mean(code, CATALOGUE) or " `flowmap codes` lists them."
         raise node.error(f"Unknown finding code `{code}`.{advice}")
     return code
+
+
+def _checked_forbid(entry: str | ForbiddenPattern, node: Node) -> tuple[str | ForbiddenPattern, Node]:
+    if isinstance(entry, str) and not entry.strip():
+        raise node.error("A `forbid` entry is empty.")
+    if isinstance(entry, str) and re.search(r"\*[\w.-]|[\w./-]\*", entry):
+        raise node.error("`forbid` takes plain text, in which `*` is no wildcard. Use `{matches: REGEX}`.")
+    return entry, node
 
 
 def _checked_allowance(allowance: Allowance, node: Node) -> tuple[Allowance, Node]:
@@ -141,7 +147,7 @@ def _checked_allowance(allowance: Allowance, node: Node) -> tuple[Allowance, Nod
 
 class _Xfail(Struct, forbid_unknown_fields=True):
     reason: str = ""
-    strict: bool = True
+    strict: bool = False
 
 
 def _marks(node: Node) -> list[Mark]:
@@ -150,7 +156,9 @@ def _marks(node: Node) -> list[Mark]:
     for name, argument in entries.items():
         if not name.isidentifier() or name.startswith("_") or name in _MARKS_THAT_NEED_PYTHON:
             raise node.error(f"`{name}` cannot be a mark in a case file.")
-        if argument is None or argument.value is None:
+        if argument is not None and argument.value is False:
+            continue
+        if argument is None or argument.value is None or argument.value is True:
             marks.append(Mark(name, (), {}))
         elif name not in ("skip", "xfail"):
             marks.append(Mark(name, (argument.value,), {}))

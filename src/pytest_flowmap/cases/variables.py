@@ -1,9 +1,11 @@
 """Fills in `{{ variable }}`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
+from pytest_flowmap.files.disk import decode, read_bytes
 from pytest_flowmap.files.jsontext import Steps
 from pytest_flowmap.files.node import Node, Origin
 from pytest_flowmap.model.errors import FlowmapError
@@ -23,6 +25,15 @@ def parse_assignments(assignments: list[str] | tuple[str, ...]) -> dict[str, str
     return dict(assignment.split("=", 1) for assignment in assignments)
 
 
+def refuse_misspelt(given: Collection[str], files: Iterable[Path]) -> None:
+    """A variable that no file uses is harmless, unless it was meant to replace one that they do use."""
+    texts = [decode(read_bytes(file), file) for file in files] if given else []
+    used = {name for text in texts for name in _VARIABLE.findall(text)}
+    for name in given:
+        if name not in used and (advice := did_you_mean(name, used.difference(given))):
+            raise FlowmapError(f"No case file uses the variable `{name}`.{advice}")
+
+
 def text_variables(values: Mapping[str, str], origin: Origin) -> dict[str, Node]:
     return {name: Node(value, origin._replace(lines=dict), (name,)) for name, value in values.items()}
 
@@ -32,7 +43,7 @@ def filled(node: Node, variables: Variables) -> Node:
         return node
     spellings: dict[Steps, str] = {}
     value = _fill(node, node.steps, variables, spellings)
-    return Node(value, node.origin._replace(spellings=spellings), node.steps)
+    return Node(value, node.origin._replace(spellings=lambda: spellings), node.steps)
 
 
 def _fill(node: Node, at: Steps, variables: Variables | None, spellings: dict[Steps, str]) -> Any:
@@ -46,8 +57,8 @@ def _fill(node: Node, at: Steps, variables: Variables | None, spellings: dict[St
     if isinstance(value, list):
         return [_fill(item, (*at, index), variables, spellings) for index, item in enumerate(node)]
     if not isinstance(value, str):
-        if node.steps in node.origin.spellings:
-            spellings[at] = node.origin.spellings[node.steps]
+        if node.spelling is not None:
+            spellings[at] = node.spelling
         return value
     if variables is not None and (whole := _VARIABLE.fullmatch(value)) and whole[1] != _LITERAL_BRACES:
         return _fill(_lookup(whole[1], node, variables), at, None, spellings)
@@ -57,6 +68,8 @@ def _fill(node: Node, at: Steps, variables: Variables | None, spellings: dict[St
 def _text(text: str, node: Node, variables: Variables | None) -> str:
     if variables is None:
         return text
+    if "{{" in _VARIABLE.sub("", text):
+        raise node.error("A variable is written `{{ name }}`, and two literal braces `{{ '{{' }}`.")
     return _VARIABLE.sub(
         lambda match: "{{" if match[1] == _LITERAL_BRACES else _lookup(match[1], node, variables).text(), text
     )

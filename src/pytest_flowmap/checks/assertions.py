@@ -16,6 +16,7 @@ from pytest_flowmap.checks.places import place_of
 from pytest_flowmap.checks.values import identity, json_type, same
 from pytest_flowmap.files.node import Node, kind_of
 from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.records import MASK
 from pytest_flowmap.model.text import counted, shown
 from pytest_flowmap.model.verdict import Problem
 
@@ -74,6 +75,8 @@ class _Check:
             is_empty = value in ("", {}) and name in ("contains", "starts_with", "ends_with", "has")
             if is_empty or (name, value) == ("unique", False):
                 raise FlowmapError(f"`{name}: {shown(value)}` could never fail.")
+            if value is None and self._node[name].spelling == "":
+                raise FlowmapError(f"`{name}` has no value. Write `null` if that is meant.")
             if name in ("matches", "not_matches"):
                 searcher(value)
         if assertion.optional and not self._operators and not wants_none:
@@ -97,9 +100,11 @@ class _Check:
             if name == "has" and isinstance(found, dict):
                 found = {key: found[key] for key in value if key in found}
             is_odd = not fits(found, operand) or (name == "equals" and json_type(found) != json_type(value))
+            # What is expected of a secret is likely to be one.
+            is_secret = isinstance(found, str) and MASK in found
             details += [
                 self._name(match),
-                f"  expected  {expectation}{shown(value)}",
+                f"  expected  {expectation}{shown(MASK if is_secret else value)}",
                 f"  found     {shown(found)}" + (_type_note(name, found, value) if is_odd else ""),
                 *(f"  {line}" for line in self._provenance(match)),
             ]
@@ -171,6 +176,8 @@ class _Check:
 def _type_note(operator: str, found: Any, wanted: Any) -> str:
     if found is None:
         return ""
+    if isinstance(wanted, dict) and operator.startswith("not_"):
+        return ", and only whole objects are compared. Use a filter with `absent: true`."
     if operator in ("equals", "not_equals"):
         return f", which is {kind_of(found)} and not {kind_of(wanted)}"
     if isinstance(found, list) and operator in ("contains", "not_contains"):

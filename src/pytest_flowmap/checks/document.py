@@ -4,11 +4,10 @@ from functools import cached_property
 from typing import Any
 
 from pytest_flowmap.checks.jsonpath import Query
+from pytest_flowmap.model.records import Change, Finding
 from pytest_flowmap.model.verdict import DryRun
 
-_OWN_FIELDS = frozenset(
-    ("rule", "subject", "field", "before", "after", "code", "severity", "message", "count", "examples")
-)
+_OWN_FIELDS = frozenset(Change.__struct_fields__ + Finding.__struct_fields__)
 
 
 class Document:

@@ -35,8 +35,6 @@ def forbidden(entries: list[tuple[str | ForbiddenPattern, Node]], outcome: Outco
 def _test(entry: str | ForbiddenPattern) -> Callable[[str], object]:
     if isinstance(entry, ForbiddenPattern):
         return searcher(entry.matches)
-    if not entry.strip():
-        raise FlowmapError("A `forbid` entry is empty.")
     return whole_word(entry).search
 
 

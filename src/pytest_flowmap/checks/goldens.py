@@ -1,5 +1,6 @@
 """Picks what a golden holds, compares it with the stored file, and writes it."""
 
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,7 +30,7 @@ class Snapshot(NamedTuple):
 
 
 def compare_golden(golden: Golden, snapshot: Snapshot, document: Document) -> Problem | None:
-    if not golden.file.exists():
+    if not os.path.exists(golden.file):
         advice = "Run pytest with --flowmap-update, review the file and commit it."
         return Problem(
             "golden", f"The golden `{display_path(golden.file)}` is missing.", golden.node.position, (advice,)
@@ -50,7 +51,9 @@ def compare_golden(golden: Golden, snapshot: Snapshot, document: Document) -> Pr
 
 def update_golden(golden: Golden, snapshot: Snapshot) -> Path | None:
     """Returns the file if it had to be written."""
-    if golden.file.exists() and same(_stored_value(read_bytes(golden.file), golden.file), snapshot.value):
+    if os.path.exists(golden.file) and same(
+        _stored_value(read_bytes(golden.file), golden.file), snapshot.value
+    ):
         return None
     write_atomically(golden.file, snapshot.encoded())
     return golden.file

@@ -20,8 +20,11 @@ from pytest_flowmap.checks.jsonpath import (
 from pytest_flowmap.checks.places import nearest_key, spelled
 from pytest_flowmap.checks.values import json_type, same
 from pytest_flowmap.files.node import kind_of
+from pytest_flowmap.model.catalogue import CATALOGUE
 from pytest_flowmap.model.errors import FlowmapError
-from pytest_flowmap.model.text import counted, did_you_mean, listed, nearest, shown
+from pytest_flowmap.model.text import counted, did_you_mean, listed, nearest, shown, unknown_name
+
+_FINDING_VALUES = {"@.code": list(CATALOGUE), "@.severity": ["error", "warning"]}
 
 
 def explain_miss(query: Query, trail: list[list[Match]]) -> list[str]:
@@ -62,19 +65,26 @@ def _compared_values(step: Filter, candidates: list[Match]) -> Iterator[str]:
 
 def refuse_typos(query: Query, trail: list[list[Match]], document: Document, *, negative: bool) -> None:
     """Checks every filter, and in a negative check every step."""
-    if negative or query.filters:
-        _TypoCheck(document, trail[0]).path(query.steps, trail, negative)
+    if negative or query.filters or any(map(_is_union, query.steps)):
+        _TypoCheck(query, document, trail[0]).path(query.steps, trail, negative)
+
+
+def _is_union(step: JSONPath) -> bool:
+    """One name of several can be misspelt while the path still matches."""
+    selector = step.right if isinstance(step, Descendants) else step
+    return isinstance(selector, Fields) and len(selector.fields) > 1
 
 
 class _TypoCheck:
-    def __init__(self, document: Document, root: list[Match]) -> None:
+    def __init__(self, query: Query, document: Document, root: list[Match]) -> None:
+        self._top_keys = query.top_keys
         self._document = document
         self._root = root
 
     def path(self, steps: list[JSONPath], trail: list[list[Match]], every_step: bool) -> None:
         for step, matches in zip(steps, trail, strict=False):
             selector = step.right if isinstance(step, Descendants) else step
-            if not every_step and not isinstance(selector, Filter):
+            if not every_step and not isinstance(selector, Filter) and not _is_union(step):
                 continue
             if selector is not step:
                 matches = _below(matches)
@@ -84,6 +94,8 @@ class _TypoCheck:
                 candidates = _children(matches)
                 for test in tests_of(selector):
                     self._test(test, candidates)
+                    if selector is step:
+                        _refuse_filter_on_object(test, matches, candidates)
             elif isinstance(selector, Fields):
                 for name in selector.fields:
                     self._name(name, matches)
@@ -97,8 +109,14 @@ class _TypoCheck:
             sides.append([match.value for match in trail[-1] if match.value is not None])
         if test.op not in (None, "!") and test.value is not None:
             field = "@" + "".join(map(_written, steps_of(test.target)))
+            if field in _FINDING_VALUES and isinstance(test.value, str) and test.op in ("==", "!="):
+                self._finding_value(field, test.value)
             for other in sides[1][:1] if len(sides) > 1 else [test.value]:
                 _refuse_mismatch(field, sides[0], str(test.op), other)
+
+    def _finding_value(self, field: str, value: str) -> None:
+        if self._top_keys == {"findings"} and value not in _FINDING_VALUES[field]:
+            raise FlowmapError(unknown_name(field.removeprefix("@."), value, _FINDING_VALUES[field]))
 
     def _name(self, name: str, matches: list[Match]) -> None:
         objects = [match for match in matches if isinstance(match.value, dict)]
@@ -108,6 +126,10 @@ class _TypoCheck:
         if objects and all(map(self._is_uniform, objects)):
             advice = did_you_mean(name, keys) or f" The fields are {listed(keys, 20)}."
             raise FlowmapError(f"The objects there have no field `{name}`, so it could never match.{advice}")
+        for match in objects:
+            for key, child in match.value.items():
+                if isinstance(child, dict) and name in child:
+                    raise FlowmapError(f"`{name}` lies one level down. Write `{spelled((key, name))}`.")
         vocabulary = self._document.vocabulary
         if name not in vocabulary and name not in (known := _all_keys(self._root[0].value)):
             advice = did_you_mean(name, keys) or did_you_mean(name, sorted(vocabulary | known))
@@ -119,6 +141,19 @@ class _TypoCheck:
             return True
         in_view = steps[0] in self._document.outcome.view
         return in_view and nearest_key(steps) in self._document.outcome.uniform_keys
+
+
+def _refuse_filter_on_object(test: Expression, matches: list[Match], candidates: list[Match]) -> None:
+    first = next(iter(steps_of(test.target)), None)
+    if (
+        isinstance(first, Fields)
+        and (name := first.fields[0]) in _keys(matches)
+        and name not in _keys(candidates)
+    ):
+        raise FlowmapError(
+            f"The filter could never match: it looks for `{name}` inside the values of an object that has "
+            f"`{name}` itself. Put one filter on the list, as in `$.list[?(@.a == 1 && @.b.c == 2)]`."
+        )
 
 
 def _refuse_mismatch(field: str, values: list[Any], operator: str, other: Any) -> None:

@@ -25,6 +25,8 @@ def _is(kind: str) -> Callable[[Any, Operand], bool]:
 
 
 def _comparable(value: Any, operand: Operand) -> bool:
+    if isinstance(value, dict) and isinstance(operand.value, dict) and operand.value.keys() < value.keys():
+        return False  # a part of an object differs from every whole one
     return operand.value is None or json_type(value) == json_type(operand.value)
 
 

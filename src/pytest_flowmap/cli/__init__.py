@@ -1,6 +1,9 @@
 """The `flowmap` command. Exit status: 0 fine, 1 error findings, 2 unreadable input or wrong use."""
 
+import errno
 import gc
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -28,6 +31,11 @@ class _Commands(click.Group):
             for note in getattr(error, "__notes__", ()):
                 click.echo(f"    {printable(note)}", err=True)
             ctx.exit(2)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            click.echo(f"error: {error.strerror}.", err=True)
+            ctx.exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -39,4 +47,6 @@ def flowmap() -> None:
 def main() -> None:
     # The process is short and its data has no cycles, so collecting would only cost time.
     gc.disable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     flowmap()

@@ -9,7 +9,7 @@ import click
 
 from pytest_flowmap.cases.loader import load_tests
 from pytest_flowmap.cases.test import Test
-from pytest_flowmap.cases.variables import parse_assignments
+from pytest_flowmap.cases.variables import parse_assignments, refuse_misspelt
 from pytest_flowmap.cli.terminal import working
 from pytest_flowmap.engine import judge
 from pytest_flowmap.model.errors import FlowmapError
@@ -31,7 +31,9 @@ def takes_case(command: Command) -> Command:
 def select_tests(case: str, variables: tuple[str, ...]) -> list[Test]:
     """As in pytest, a name without its brackets selects every environment and package."""
     file, _, name = case.partition("::")
-    tests = load_tests(Path(file).absolute(), parse_assignments(variables))
+    given = parse_assignments(variables)
+    tests = load_tests(Path(file).absolute(), given)
+    refuse_misspelt(given, [Path(file)])
     exact = [test for test in tests if test.name == name]
     chosen = exact or [test for test in tests if not name or test.name.startswith(f"{name}[")]
     if not chosen:

@@ -23,7 +23,7 @@ def read_bytes(path: Path, named_at: Position | None = None) -> bytes:
         with open(path, "rb", buffering=0) as file:
             data = file.read()
     except FileNotFoundError:
-        siblings = os.listdir(path.parent) if path.parent.is_dir() else []
+        siblings = os.listdir(path.parent) if os.path.isdir(path.parent) else []
         advice = "".join(f" Did you mean `{name}`?" for name in nearest(path.name, siblings))
         raise FlowmapError(f"`{display_path(path)}` does not exist.{advice}", named_at) from None
     except (OSError, ValueError) as error:

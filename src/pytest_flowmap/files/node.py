@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar, overload
 import msgspec
 
 from pytest_flowmap.files.disk import decode, read_bytes
-from pytest_flowmap.files.jsontext import Steps, parse_json, walk_lines
+from pytest_flowmap.files.jsontext import ExactFloat, Steps, parse_json, walk_lines
 from pytest_flowmap.model.errors import FlowmapError, Position
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ class Origin(NamedTuple):
     folder: Path
     file: Path | None = None
     lines: Callable[[], Mapping[Steps, int]] = dict
-    spellings: Mapping[Steps, str] = {}
+    spellings: Callable[[], Mapping[Steps, str]] = dict
 
 
 class Node:
@@ -53,8 +53,18 @@ class Node:
 
     @property
     def position(self) -> Position | None:
-        file = self.origin.file
-        return Position(file, self.origin.lines().get(self.steps)) if file else None
+        """A value that came from a variable has the line of what holds it."""
+        if self.origin.file is None:
+            return None
+        lines, steps = self.origin.lines(), self.steps
+        while steps and steps not in lines:
+            steps = steps[:-1]
+        return Position(self.origin.file, lines.get(steps))
+
+    @property
+    def spelling(self) -> str | None:
+        """How a scalar that is not a string was typed, where that is known."""
+        return self.origin.spellings().get(self.steps)
 
     @property
     def label(self) -> str:
@@ -80,7 +90,7 @@ class Node:
             return self.value
         if self.value is None or isinstance(self.value, dict | list):
             raise self.mismatch("text")
-        return self.origin.spellings.get(self.steps) or json.dumps(self.value)
+        return self.spelling or json.dumps(self.value)
 
     def path(self) -> Path:
         """The path that this text names, from the folder of the file that it is written in."""
@@ -132,10 +142,19 @@ def parse_file(data: bytes, file: Path) -> Node:
     from pytest_flowmap.files.yamltext import YamlFile
 
     parsed = YamlFile(text, file)
-    return Node(parsed.value, Origin(file.parent, file, lambda: parsed.lines, parsed.spellings))
+    return Node(parsed.value, Origin(file.parent, file, lambda: parsed.lines, lambda: parsed.spellings))
 
 
 def json_node(text: str, file: Path) -> Node:
-    """Strict JSON. Lines are worked out only if one is asked for."""
+    """Strict JSON. Lines and spellings are worked out only if one is asked for."""
     lines = cache(lambda: {(): 1, **dict(walk_lines(text))})
-    return Node(parse_json(text, file), Origin(file.parent, file, lines))
+    spellings = cache(lambda: dict(_decimals(parse_json(text, file, exact_floats=True), ())))
+    return Node(parse_json(text, file), Origin(file.parent, file, lines, spellings))
+
+
+def _decimals(value: Any, steps: Steps) -> Iterator[tuple[Steps, str]]:
+    if isinstance(value, ExactFloat):
+        yield steps, value.text
+    elif isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _decimals(item, (*steps, step))

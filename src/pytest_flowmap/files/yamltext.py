@@ -116,7 +116,8 @@ class YamlFile:
                     items[key] = self._copy(value, (*source_steps, key), (*steps, key), event)
 
     def _copy(self, value: Any, source: Steps, steps: Steps, event: Any) -> Any:
-        self._aliased += 1
+        # A long text costs as much as many values wherever the data is written out.
+        self._aliased += 1 + (len(value) // 100 if isinstance(value, str) else 0)
         if self._aliased > limits.YAML_VALUES or len(steps) > limits.DEPTH:
             limit = f"{limits.YAML_VALUES:,} values or {limits.DEPTH} levels"
             raise self._error(f"YAML aliases expand past the limit of {limit}.", event)

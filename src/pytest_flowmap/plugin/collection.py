@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from pytest_flowmap.cases.goldenfiles import namesake_tests
 from pytest_flowmap.cases.loader import shared_goldens, stem_of
-from pytest_flowmap.cases.variables import parse_assignments
+from pytest_flowmap.cases.variables import parse_assignments, refuse_misspelt
 from pytest_flowmap.model.errors import FlowmapError
 from pytest_flowmap.plugin.items import BrokenItem, CaseFile, CaseItem
+from pytest_flowmap.plugin.running import uses_fixture
 
 _NO_CASES = (
     "--flowmap found no case. Case files are named *.flowmap.yaml, *.flowmap.yml or *.flowmap.json. "
@@ -22,29 +24,43 @@ class Collection:
             self.variables = parse_assignments(config.option.flowmap_var)
         except FlowmapError as error:
             raise pytest.UsageError(f"--flowmap-var: {error}") from None
-        self._saw_case_file = False
+        self._seen: set[Path] = set()
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> CaseFile | None:
         if stem_of(file_path) is None:
             return None
-        self._saw_case_file = True
+        self._seen.add(file_path)
         return CaseFile.from_parent(parent, path=file_path, variables=self.variables)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(
-        self, session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
+        self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
-        cases = {id(item.test): item for item in items if isinstance(item, CaseItem)}
-        for test, error in shared_goldens([item.test for item in cases.values()]):
-            cases[id(test)].clash = error
+        cases = [item for item in items if isinstance(item, CaseItem)]
+        files = {item.path for item in cases}
+        self._mark_clashes(cases, files)
         broken = [item for item in items if isinstance(item, BrokenItem)]
-        uses_fixture = any("flowmap" in getattr(item, "fixturenames", ()) for item in items)
-        # --lf does not open the files in which nothing failed.
-        passed_over = self._saw_case_file and config.getoption("lf", False)
-        if not (cases or broken or uses_fixture or passed_over):
-            error = FlowmapError(_NO_CASES)
-            broken = [BrokenItem.from_parent(session, name="--flowmap", error=error)]
+        try:
+            refuse_misspelt(self.variables, files)
+            if not (cases or broken or any(map(uses_fixture, items)) or self._passed_over(session.config)):
+                raise FlowmapError(_NO_CASES)
+        except FlowmapError as error:
+            broken.append(BrokenItem.from_parent(session, name="--flowmap", error=error))
         # Nobody knows the names or marks in a broken file, so -k and -m may not deselect it.
         items[:] = [item for item in items if not isinstance(item, BrokenItem)]
         yield
         items[:0] = broken
+
+    def _mark_clashes(self, cases: list[CaseItem], files: set[Path]) -> None:
+        by_test = {id(item.test): item for item in cases}
+        tests = [item.test for item in cases] + namesake_tests(files, self._seen - files, self.variables)
+        for test, error in shared_goldens(tests):
+            if id(test) in by_test:
+                by_test[id(test)].clash = error
+
+    def _passed_over(self, config: pytest.Config) -> bool:
+        """--lf does not open the case files in which nothing failed."""
+        asked = [(config.invocation_params.dir / argument).resolve() for argument in config.args]
+        return config.getoption("lf", False) and any(
+            file.resolve().is_relative_to(path) for file in self._seen for path in asked
+        )

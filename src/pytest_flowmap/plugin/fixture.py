@@ -7,10 +7,11 @@ import pytest
 from pytest_flowmap.api import Result, layer_from_python
 from pytest_flowmap.cases.loader import golden_key
 from pytest_flowmap.cases.test import Test, golden_file_name, golden_of, merged
+from pytest_flowmap.files.node import Origin
 from pytest_flowmap.model.errors import FlowmapError, Position, display_path
 from pytest_flowmap.model.text import unknown_name
 from pytest_flowmap.model.verdict import Problem, Verdict
-from pytest_flowmap.plugin.running import conclude, judge_for
+from pytest_flowmap.plugin.running import conclude, judge_for, uses_fixture
 
 _KEYS = ("package", "rules", "platform", "target", "forbid", "allow", "expect", "golden", "fails_with")
 _GOLDEN_OWNERS = pytest.StashKey[dict[str, tuple[str, int]]]()
@@ -41,9 +42,8 @@ class Runner:
         for key in keys.keys() - _KEYS:
             raise FlowmapError(unknown_name("key", key, _KEYS))
         file, name = self._item.path, _name(self._item)
-        layers = [layer_from_python(keys, file.parent)]
+        layers = [layer_from_python(keys, Origin(file.parent, file, lambda: {(): position.line or 1}))]
         test = merged(name, layers)
-        test.position = position
         test.golden = golden_of(layers, file.parent / "golden" / file.stem, name)
         if test.golden and self._is_shared(golden_key(test.golden.file), test.golden.options.file is None):
             raise FlowmapError(
@@ -58,7 +58,7 @@ class Runner:
         if _DEFAULT_NAMES not in stash:
             names = stash[_DEFAULT_NAMES] = {}
             for other in item.session.items:
-                if "flowmap" in getattr(other, "fixturenames", ()):
+                if uses_fixture(other):
                     names.setdefault(_default_name(other), set()).add(other.nodeid)
         if by_default and len(stash[_DEFAULT_NAMES].get(_default_name(item), ())) > 1:
             return True

@@ -6,8 +6,8 @@ from typing import Any
 
 import pytest
 
+from pytest_flowmap.cases.goldenfiles import golden_files
 from pytest_flowmap.cases.loader import load_tests, stem_of
-from pytest_flowmap.cases.orphans import golden_files
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.verdict import Problem, Verdict
@@ -24,12 +24,12 @@ class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
             tests = load_tests(self.path, self._variables)
+            items = [CaseItem.from_parent(self, name=test.name, test=test) for test in tests]
         except FlowmapError as error:
             yield BrokenItem.from_parent(self, name=self._asked_name(), error=error)
             return
         self.config.stash.setdefault(DECLARED_GOLDENS, {})[self.path] = golden_files(tests)
-        for test in tests:
-            yield CaseItem.from_parent(self, name=test.name, test=test)
+        yield from items
 
     def _asked_name(self) -> str:
         """A broken file answers to the test id that was asked for, so that the cause is shown."""
@@ -61,7 +61,13 @@ class CaseItem(FlowmapItem):
         self.clash: FlowmapError | None = None
         """Set when a test in another file has the same golden."""
         for mark in test.marks:
-            self.add_marker(getattr(pytest.mark, mark.name).with_args(*mark.arguments, **mark.keywords))
+            try:
+                decorator = getattr(pytest.mark, mark.name)
+            except (pytest.fail.Exception, pytest.PytestWarning) as refusal:
+                raise FlowmapError(
+                    f"pytest refuses the mark `{mark.name}`: {refusal}", test.position
+                ) from None
+            self.add_marker(decorator.with_args(*mark.arguments, **mark.keywords))
 
     def runtest(self) -> None:
         if self.clash:

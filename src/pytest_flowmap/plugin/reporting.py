@@ -6,12 +6,12 @@ from typing import Any
 
 import pytest
 
-from pytest_flowmap.cases.orphans import undeclared_goldens
+from pytest_flowmap.cases.goldenfiles import undeclared_goldens
 from pytest_flowmap.model.errors import FlowmapError, display_path
 from pytest_flowmap.model.text import printable
 from pytest_flowmap.model.verdict import Problem
 from pytest_flowmap.plugin.items import DECLARED_GOLDENS, FlowmapItem
-from pytest_flowmap.plugin.running import RECORDS
+from pytest_flowmap.plugin.running import RECORDS, uses_fixture
 from pytest_flowmap.reports.formats import check_report_path, write_report
 from pytest_flowmap.reports.record import Record, Status, decode_records, encode_records
 from pytest_flowmap.reports.run import Run
@@ -45,7 +45,7 @@ class Reporting:
             return report
         records = item.stash.get(RECORDS, [])
         item.stash[RECORDS] = []
-        if not records and (isinstance(item, FlowmapItem) or "flowmap" in getattr(item, "fixturenames", ())):
+        if not records and (isinstance(item, FlowmapItem) or uses_fixture(item)):
             records = [Record(item.nodeid, position=getattr(item, "position", None))]
         for record in records:
             record.status = _status(report)

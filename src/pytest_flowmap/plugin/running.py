@@ -11,6 +11,10 @@ from pytest_flowmap.reports.record import Record, record_of
 RECORDS = pytest.StashKey[list[Record]]()
 
 
+def uses_fixture(item: pytest.Item) -> bool:
+    return "flowmap" in getattr(item, "fixturenames", ())
+
+
 def judge_for(config: pytest.Config, test: Test) -> Verdict:
     option = config.option
     last_check = _ask_server if option.flowmap_live else None

@@ -1,6 +1,7 @@
-"""Goldens that no case declares. Worked out from the files, so that a partial run blames none wrongly."""
+"""Which goldens the case files on disk declare, whether or not this run selected them."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_flowmap.cases.loader import golden_key, load_tests, stem_of
@@ -30,3 +31,18 @@ def undeclared_goldens(
             except FlowmapError:
                 unknown.add(file.parent / "golden" / stem)
     return [file for file in stored if golden_key(file) not in declared and file.parent not in unknown]
+
+
+def namesake_tests(files: Iterable[Path], others: Iterable[Path], variables: Mapping[str, str]) -> list[Test]:
+    """The tests of those `others` that have the stem, and so the golden folder, of one of the files."""
+
+    def folder(file: Path) -> str:
+        return golden_key(file.parent / str(stem_of(file)))
+
+    folders = set(map(folder, files))
+    tests = []
+    for file in sorted(others):
+        if folder(file) in folders:
+            with suppress(FlowmapError):
+                tests += load_tests(file, variables)
+    return tests
