@@ -69,6 +69,9 @@ def check_depth(data: bytes, file: Path) -> None:
         marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
     outside_strings = marks.replace(b'""', b"").split(b'"')[::2]
     steps = b"".join(outside_strings).translate(bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff"))
+    # Taking out the innermost pairs lowers the depth by one at most, and leaves little of shallow JSON.
+    if steps.replace(b"\x01\xff", b"").replace(b"\x01\xff", b"").count(1) + 2 <= limits.DEPTH:
+        return
     if max(accumulate(memoryview(steps).cast("b")), default=0) > limits.DEPTH:
         raise FlowmapError(f"The JSON is nested past the limit of {limits.DEPTH} levels.", Position(file))
 
