@@ -48,6 +48,13 @@ def test_an_old_database_in_a_location_is_a_warning(tmp_path):
     assert found(result) == [("warning", "leftover", "hive_storagedesc:sales.orders@cl1_storage")]
 
 
+def test_an_old_database_in_the_name_of_a_path_is_a_warning(tmp_path):
+    path = entity("hdfs_path", "/wh/sales.db/orders@cl1", name="orders", path="/wh/sales.db/orders")
+    transforms = {"hive_process": {"qualifiedName": ["replace~sales.~trade."]}}
+    result = imported(tmp_path, [warehouse()[4], path], transforms=transforms)
+    assert found(result) == [("warning", "leftover", "hdfs_path:/wh/sales.db/orders@cl1")]
+
+
 def test_children_that_a_condition_on_the_parent_misses(tmp_path):
     result = imported(
         tmp_path, warehouse()[:3], transformers=[rule({"hive_db.owner": "ana"}, RENAME["action"])]
@@ -155,6 +162,15 @@ def test_an_entity_in_two_entries_is_one(tmp_path):
     assert len(result.changes) == 3
 
 
+def test_an_entity_in_two_entries_has_one_finding(tmp_path):
+    database, table, _, storage = warehouse("s3://lake/2024")[:4]
+    table["relationshipAttributes"] = {"sd": reference(storage)}
+    entries = [database, {"entity": table, "referredEntities": {storage["guid"]: storage}}, storage]
+    assert [finding.code for finding in imported(tmp_path, entries, transformers=[CLUSTER]).findings] == [
+        "broken-path"
+    ]
+
+
 def test_a_part_needs_its_whole(tmp_path):
     ends = {
         "endDef1": {"type": "hive_db", "name": "feeds", "isContainer": True},
@@ -232,6 +248,7 @@ def test_secrets_are_masked_and_rules_see_the_real_values(tmp_path):
         props={"fs.s3a.secret.key": "hunter2", "region": "hdfs://nn:8020@cl1"},
         note2="CREATE TABLE t OPTIONS ('token' = 'hunter2')",
     )
+    feed["attributes"]["note3"] = {"credentials": {"app": ["hunter2"]}}
     feed["customAttributes"] = {"apiKey": "hunter2"}
     feed["relationshipAttributes"] = {"x": {"guid": "feed", "displayText": "ftp://app:hunter2@host"}}
     transformers = [

@@ -10,11 +10,13 @@ if TYPE_CHECKING:
 ORDER = "atlas-export-order.json"
 TYPES = "atlas-typesdef.json"
 INFO = "atlas-export-info.json"
+ENTITIES = "entities.json"
+MEMBERS = frozenset((ORDER, TYPES, INFO, ENTITIES))
 
 
 def find_export(archive: Archive) -> str | None:
     """The folder that holds the export's members, as a prefix."""
-    return archive.find_root(lambda entries: ORDER in entries or TYPES in entries or INFO in entries)
+    return archive.find_root(lambda entries: any(entries.get(name) is False for name in MEMBERS))
 
 
 def detect(archive: Archive) -> bool:

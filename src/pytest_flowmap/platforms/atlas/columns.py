@@ -7,7 +7,7 @@ Columns that no rule touches are shared between runs.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import compress, count, repeat
 from typing import Any, NamedTuple
 
 from pytest_flowmap.model.records import Finding
@@ -25,7 +25,8 @@ def is_reference(value: dict[str, Any]) -> bool:
 class Nested(NamedTuple):
     """What lies inside a column's lists and objects, each with its row."""
 
-    guids: list[tuple[int, str]]
+    guid_rows: list[int]
+    guids: list[str]
     by_name: list[tuple[int, dict[str, Any]]]
     """References without a guid."""
     texts: list[tuple[int, str]]
@@ -33,27 +34,39 @@ class Nested(NamedTuple):
     labels: list[str]
     """What references say beside a guid and a type."""
 
-    def collect(self, values: Iterable[tuple[int, Any]], key: str = "") -> None:
-        for row, value in values:
+    def collect(self, rows: Iterable[int], values: list[Any], key: str = "") -> None:
+        if guids := _bare_guids(values):
+            self.guid_rows.extend(rows)
+            self.guids.extend(guids)
+            return
+        for row, value in zip(rows, values, strict=True):
             if type(value) is list:
-                self.collect(zip(repeat(row), value), key)
+                self.collect(repeat(row, len(value)), value, key)
             elif type(value) is not dict:
                 if value is not None:
                     self.texts.append((row, f"{key}{value}"))
-            elif len(value) == 2 and "typeName" in value and type(guid := value.get("guid")) is str and guid:
-                self.guids.append((row, guid))
             elif is_reference(value):
                 self._add_reference(row, value)
             else:
                 for name, item in value.items():
-                    self.collect([(row, item)], f"{name}=")
+                    self.collect([row], [item], f"{key}{name}=")
 
     def _add_reference(self, row: int, reference: dict[str, Any]) -> None:
         self.labels.append(str(reference))
         if type(guid := reference.get("guid")) is str and guid:
-            self.guids.append((row, guid))
+            self.guid_rows.append(row)
+            self.guids.append(guid)
         else:
             self.by_name.append((row, reference))
+
+
+def _bare_guids(values: list[Any]) -> list[str] | None:
+    """The guids, if every value is a reference that holds only its guid and its type, as most do."""
+    if not values or type(values[0]) is not dict or set(map(type, values)) != {dict}:
+        return None
+    guids: list[Any] = list(map(dict.get, values, repeat("guid")))
+    is_bare = set().union(*values) == {"guid", "typeName"} and set(map(type, guids)) == {str} and all(guids)
+    return guids if is_bare else None
 
 
 class Column:
@@ -64,14 +77,12 @@ class Column:
 
     @cached_property
     def nested(self) -> Nested:
-        nested = Nested([], [], [], [])
+        nested = Nested([], [], [], [], [])
         if dict in self.kinds or list in self.kinds:
-            rows = compress(enumerate(self.values), self.values)
+            wanted = self.values
             if not self.kinds <= {dict, list, type(None)}:
-                rows = compress(
-                    enumerate(self.values), (type(value) in (dict, list) for value in self.values)
-                )
-            nested.collect(rows)
+                wanted = [type(value) in (dict, list) for value in self.values]
+            nested.collect(compress(count(), wanted), list(compress(self.values, wanted)))
         return nested
 
     def texts(self) -> Iterator[tuple[int, str]]:

@@ -26,7 +26,7 @@ class Draft(Struct, gc=False):
     entity: Entity
     attributes: dict[str, Any]
     log: list["Write"]
-    """The writes that changed something, in order."""
+    """The writes that changed something, in order. Once the last rule has run, drafts may share it."""
     parts: dict[str, "Write"] | None = None
     """The last write to each of a handler's working values. Drafts may share it."""
 

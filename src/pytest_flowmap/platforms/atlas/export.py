@@ -13,7 +13,7 @@ from pytest_flowmap.files.jsontext import InvalidJson, check_depth
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.outcome import Outcome
 from pytest_flowmap.model.records import Finding, error, warning
-from pytest_flowmap.platforms.atlas import INFO, ORDER, TYPES, find_export
+from pytest_flowmap.platforms.atlas import ENTITIES, INFO, MEMBERS, ORDER, TYPES, find_export
 from pytest_flowmap.platforms.atlas.columns import Batch
 from pytest_flowmap.platforms.atlas.entries import Entry, decode_entry, fill_defaults, parse_entry
 from pytest_flowmap.platforms.atlas.java import read_value, server_text
@@ -21,7 +21,6 @@ from pytest_flowmap.platforms.atlas.report import Abort
 from pytest_flowmap.platforms.atlas.typedefs import TypesDef
 
 T = TypeVar("T")
-ENTITIES = "entities.json"
 
 
 class ExportItem(Struct, frozen=True, rename="camel"):
@@ -70,7 +69,7 @@ class Export:
     def __init__(self, archive: Archive) -> None:
         root = find_export(archive)
         if root is None:
-            message = f"This is not an Atlas export: it has none of `{ORDER}`, `{TYPES}` and `{INFO}`."
+            message = f"This is not an Atlas export: it has neither `{ORDER}` nor `{ENTITIES}`."
             raise FlowmapError(message, Position(archive.path))
         self.archive = archive
         self.root = root
@@ -90,11 +89,20 @@ class Export:
         return self.archive.is_file(self.root + ENTITIES) and not self.archive.is_file(self.root + ORDER)
 
     def check_root(self) -> None:
-        if isinstance(self.archive, ZipArchive) and (self.root or not {ORDER, TYPES, INFO} & {*self._names}):
-            raise self._abort(
+        if isinstance(self.archive, ZipArchive) and (self.root or MEMBERS.isdisjoint(self._names)):
+            raise self.abort(
                 f"Every member lies in the folder `{self.root or './'}`, and Atlas looks only at the top of "
                 "the zip. Zip the files themselves, not their folder."
             )
+
+    def check_items(self, contents: Contents) -> None:
+        """At the end the server goes through the export items until one is not a table."""
+        if next((item.type_name for item in contents.items if item.type_name != "hive_table"), "") is None:
+            message = (
+                "An export item has no `typeName`, which crashes Atlas after every entry is imported. "
+                "Export again, with a `typeName` beside each guid."
+            )
+            raise Abort(f"member:{INFO}", message, self._position(INFO))
 
     def contents(self, is_direct: bool) -> Contents:
         """The request chooses the layout: the server never detects it."""
@@ -106,7 +114,7 @@ class Export:
 
     def _classic(self) -> Contents:
         if self.looks_direct:
-            raise self._abort(
+            raise self.abort(
                 f"This export has the direct layout, and Atlas looks for `{ORDER}` (INVALID_PARAMETERS). "
                 "Set the option `format` to exactly `zipDirect`."
             )
@@ -114,7 +122,7 @@ class Export:
         order = self._parsed(members.pop(_key(ORDER), None), ORDER, list[str])
         info = self._parsed(members.pop(_key(INFO), None), INFO, _Info)
         if not order:
-            raise self._abort(
+            raise self.abort(
                 f"`{ORDER}` is empty. Atlas imports nothing, and its upload endpoint still answers normally. "
                 "Export again."
             )
@@ -127,7 +135,7 @@ class Export:
         members = {_key(name): name for name in self._names}
         if len(members) < len(self._names):
             key = Counter(map(_key, self._names)).most_common(1)[0][0]
-            raise self._abort(f"Two members have the key `{key}`, so Atlas's reader never ends. Remove one.")
+            raise self.abort(f"Two members have the key `{key}`, so Atlas's reader never ends. Remove one.")
         return members
 
     def _listed(self, guid: str, name: str | None, findings: list[Finding]) -> Entry | None:
@@ -170,7 +178,7 @@ class Export:
             mend = f"Zip `{TYPES}` first and `{ENTITIES}` second."
             if ORDER in self._names:
                 mend = "This export has the classic layout: remove the options `format` and `migration`."
-            raise self._abort(
+            raise self.abort(
                 f"In the direct layout `{ENTITIES}` must be the second member, or nothing is imported. {mend}"
             )
         contents = Contents(True, self._types(TYPES if self._names[0] == TYPES else None))
@@ -201,7 +209,7 @@ class Export:
 
     def _parsed(self, name: str | None, expected: str, kind: type[T]) -> T:
         if name is None:
-            raise self._abort(f"Atlas does not find `{expected}`, and fails. Export again.")
+            raise self.abort(f"Atlas does not find `{expected}`, and fails. Export again.")
         position = self._position(name)
         try:
             text = server_text(self.archive.read(self.root + name), position.file)
@@ -215,7 +223,7 @@ class Export:
     def _position(self, name: str, line: int | None = None) -> Position:
         return self.archive.position(self.root + name, line)
 
-    def _abort(self, message: str) -> Abort:
+    def abort(self, message: str) -> Abort:
         return Abort(f"package:{self.archive.path.name}", message)
 
 

@@ -75,18 +75,16 @@ def _rebuild_table(parts: Parts, _: bool) -> Attributes:
 def _derive_column(attributes: Attributes) -> Parts:
     name = _text(attributes, "qualifiedName") or ""
     pieces = name.split(".", 2)
-    db, table, _ = pieces if len(pieces) == 3 else (pieces[0] if len(pieces) == 2 else "", "", "")
-    parts = {"db": db, "table": table, "column": _text(attributes, "name"), "cluster": _cluster(name)}
-    # Most entities are columns, and hardly any has a blank to trim.
-    if " " in name or not name.isprintable():
-        parts.update(db=trim(db), table=trim(table), cluster=trim(_cluster(name)))
-    return parts
+    return {
+        "db": trim(pieces[0]) if len(pieces) > 1 else "",
+        "table": trim(pieces[1]) if len(pieces) > 2 else "",
+        "column": _text(attributes, "name"),
+        "cluster": trim(_cluster(name)),
+    }
 
 
 def _rebuild_column(parts: Parts, _: bool) -> Attributes:
-    db, table, column, cluster = parts.values()
-    if db is None or table is None or column is None or cluster is None:
-        db, table, column, cluster = map(_printed, parts.values())
+    db, table, column, cluster = map(_printed, parts.values()) if None in parts.values() else parts.values()
     return {"name": parts["column"], "qualifiedName": f"{db}.{table}.{column}@{cluster}"}
 
 

@@ -1,7 +1,6 @@
 """One import, in the server's order of work."""
 
 from pytest_flowmap.model.records import Finding
-from pytest_flowmap.platforms.atlas import INFO
 from pytest_flowmap.platforms.atlas.attributes import Attributes
 from pytest_flowmap.platforms.atlas.columns import Batch, Table, tables_of
 from pytest_flowmap.platforms.atlas.context import Context
@@ -33,20 +32,19 @@ class Import:
         self.request = read_request(rules, self.report)
         self._version = read_version(target.get("version"))
         self._given = given_types(load_types(target["types"])) if "types" in target else None
-        self._export = export
         self.types = TypeChanges(self._given or Registry((), is_complete=False), self._version, self.report)
         self.rules: list[Rule] = []
         self.batch = Batch([])
         self.drafts: list[Draft] = []
         self.tables: list[Table] = []
         try:
-            self._run()
+            self._run(export)
         except Abort as abort:
             self.report.findings.append(abort.finding)
 
-    def _run(self) -> None:
-        self._export.check_root()
-        contents = self._export.contents(self.request.is_direct)
+    def _run(self, export: Export) -> None:
+        export.check_root()
+        contents = export.contents(self.request.is_direct)
         self.report.findings += contents.findings
         skipped = entries_skipped(self.request, contents, self.report)
         batch = contents.batch(skipped)
@@ -61,12 +59,9 @@ class Import:
         self.rules = transforms.rules + transformers.rules
         self._apply_types(contents)
         if not batch.entries:
-            message = (
-                "No entry is left to import (INVALID_PARAMETERS). Check the export and any start option."
-            )
-            raise Abort(f"package:{self._export.archive.path.name}", message)
+            raise export.abort("No entry is left to import (INVALID_PARAMETERS). Check any start option.")
         drafts = _transformed(batch, transforms, transformers)
-        self._check_export_items(contents)
+        export.check_items(contents)
         self.batch, self.drafts = batch, drafts
         earlier = {one["guid"] for entry in contents.entries[:skipped] if entry for one in entities_of(entry)}
         self._check(context, transforms, transformers, earlier)
@@ -77,14 +72,6 @@ class Import:
         if isinstance(contents.types, Finding):
             raise Abort(contents.types.subject, contents.types.message, contents.types.position)
         self.types.apply(contents.types)
-
-    def _check_export_items(self, contents: Contents) -> None:
-        if next((item.type_name for item in contents.items if item.type_name != "hive_table"), "") is None:
-            message = (
-                "An export item has no `typeName`, which crashes Atlas after every entry is imported. "
-                "Export again, with a `typeName` beside each guid."
-            )
-            raise Abort(f"member:{INFO}", message, self._export.archive.position(self._export.root + INFO))
 
     def _check(
         self, context: Context, transforms: Transforms, transformers: Transformers, earlier: set[str]

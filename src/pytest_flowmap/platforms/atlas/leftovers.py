@@ -129,7 +129,11 @@ class Leftovers:
                 "Atlas does not rename it there. If the data or the text has changed too, add a rule for it."
             )
         message = masked_text(f"`{column.name}` keeps the old {old.label} `{old.old}`. {mend}")
-        is_error = role_of(column.name) in old.decisive_in
+        # The qualified name of a path is a location, in which only the cluster is a name.
+        is_folder = column.name == "qualifiedName" and "path" in table.columns and "@" not in old.old
+        is_error = role_of(column.name) in old.decisive_in and not (
+            is_folder and f"@{old.old}" not in column.text
+        )
         cause = f"{table.type_name}.{column.name} {old.label}"
         # Only a whole value names the cluster. `cl1.example` is another.
         leftovers = [Leftover(old.rule, message, is_error, cause), Leftover(old.rule, message, False, cause)]
@@ -142,17 +146,10 @@ class Leftovers:
         handler = HANDLERS.get(table.type_name)
         for key in handler.keys if handler else ():
             owner, _, field = key.partition(".")
-            exported = table.group.columns.get(field)
-            if (
-                owner != table.type_name
-                or field == "location"
-                or exported in (None, table.columns.get(field))
-            ):
+            before, after = table.group.columns.get(field), table.columns.get(field)
+            if owner != table.type_name or field == "location" or not before or not after or before is after:
                 continue
-            assert exported is not None
-            for draft, old, new in zip(
-                table.drafts, exported.values, table.columns[field].values, strict=True
-            ):
+            for draft, old, new in zip(table.drafts, before.values, after.values, strict=True):
                 if old != new and (leftover := _stale(draft, key, field, old, new)):
                     yield draft, leftover
 

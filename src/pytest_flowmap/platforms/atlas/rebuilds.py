@@ -48,7 +48,7 @@ class Rebuilder:
 
     def _discard_location(self, draft: Draft, write: Write, is_changed: bool) -> None:
         draft.parts = None
-        draft.log[:] = [entry for entry in draft.log if entry.part is None]
+        draft.log = [entry for entry in draft.log if entry.part is None]
         if is_changed:
             self._report.ignored(
                 write.rule,

@@ -1,13 +1,15 @@
 """References that the store drops, and referred entities that it never reaches."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from itertools import compress, count, filterfalse, groupby, repeat
+from operator import gt, itemgetter
 from typing import Any
 
 from pytest_flowmap.model.records import Finding
 from pytest_flowmap.model.text import listed, shown
 from pytest_flowmap.platforms.atlas.columns import Batch, Column, Table
-from pytest_flowmap.platforms.atlas.entries import Entry
 from pytest_flowmap.platforms.atlas.report import Report
 from pytest_flowmap.platforms.atlas.secrets import masked
 from pytest_flowmap.platforms.atlas.typedefs import Registry
@@ -17,97 +19,91 @@ _UNREACHED = (
     "reference, or export the entity on its own."
 )
 
-Links = dict[int, list[str]]
-"""The guids that each entity refers to, by its place among all entities."""
-
 
 def _columns(table: Table) -> tuple[Column, ...]:
     return (*table.columns.values(), *table.group.relationships.values())
 
 
+class _Links:
+    """The guids that entities refer to. An entity is known by its place among all of them."""
+
+    def __init__(self, batch: Batch, tables: list[Table]) -> None:
+        self._entities = batch.entities
+        self._tables = {
+            table.type_name: (table.group.places, [one.nested for one in _columns(table) if one.nested.guids])
+            for table in tables
+        }
+
+    def of(self, place: int) -> list[str]:
+        places, columns = self._tables[self._entities[place].get("typeName", "")]
+        row = bisect_left(places, place)
+        guids = []
+        for nested in columns:
+            guids += nested.guids[bisect_left(nested.guid_rows, row) : bisect_right(nested.guid_rows, row)]
+        return guids
+
+    def premature(self, stored_at: dict[str, int]) -> Iterator[tuple[int, str]]:
+        """The references to entities that are stored later, or never."""
+        for places, columns in self._tables.values():
+            for nested in columns:
+                origins = list(map(places.__getitem__, nested.guid_rows))
+                is_late = map(gt, map(stored_at.get, nested.guids, repeat(len(self._entities))), origins)
+                yield from compress(zip(origins, nested.guids, strict=True), is_late)
+
+
 def check_guids(batch: Batch, tables: list[Table], earlier: set[str]) -> list[Finding]:
     """`earlier` are the guids of entries that a start option skips: the target is taken to hold them."""
     if not all(_keeps_links(table, name) for table in tables for name in table.columns):
-        return _follow(batch, _links(tables), earlier)
+        return _follow(batch, _Links(batch, tables), earlier)
     if batch.reference_findings is None:
-        batch.reference_findings = _follow(batch, _links(tables), earlier)
+        batch.reference_findings = _follow(batch, _Links(batch, tables), earlier)
     return batch.reference_findings
 
 
 def _keeps_links(table: Table, name: str) -> bool:
     exported = table.group.columns.get(name)
-    return (
-        exported is None
-        or exported is table.columns[name]
-        or exported.nested.guids == table.columns[name].nested.guids
-    )
+    return exported is None or exported.nested.guids == table.columns[name].nested.guids
 
 
-def _links(tables: list[Table]) -> Links:
-    links: Links = defaultdict(list)
-    for table in tables:
-        places = table.group.places
-        for column in _columns(table):
-            for row, guid in column.nested.guids:
-                links[places[row]].append(guid)
-    return links
-
-
-def _follow(batch: Batch, links: Links, earlier: set[str]) -> list[Finding]:
-    """Goes through the entries as the store does."""
-    report, stored = Report(), set(earlier)
-    unreached: dict[str, int] = {}
-    dangling: dict[int, list[str]] = {}
-    places: dict[str, int] = {}
-    start = 0
-    for entry in batch.entries:
-        reached, rest = _reach(entry, start, links)
-        start += len(reached) + len(rest)
-        stored.update(reached)
-        places.update(reached)
-        unreached.update(rest)
-        for place in reached.values():
-            if place in links and not stored.issuperset(links[place]):
-                dangling[place] = [guid for guid in links[place] if guid not in stored]
-    for guid, place in unreached.items():
-        if guid not in stored:
+def _follow(batch: Batch, links: _Links, earlier: set[str]) -> list[Finding]:
+    report = Report()
+    # For each guid, the place at which the first entry that stores it starts.
+    stored_at: dict[str, int] = {}
+    unreached: dict[int, str] = {}
+    start = len(batch.entities)
+    for entry in reversed(batch.entries):
+        referred = entry.get("referredEntities", ())
+        start -= 1 + len(referred)
+        stored_at[entry["entity"]["guid"]] = start
+        if referred:
+            rest = _unreached(referred, start, links)
+            unreached.update((place, guid) for guid, place in rest.items())
+            stored_at.update(zip(filterfalse(rest.__contains__, referred), repeat(start)))
+    stored_at.update(dict.fromkeys(earlier, -1))
+    for place, guid in sorted(unreached.items()):
+        if guid not in stored_at:
             report.on_entity(batch.entities[place], "dropped", _UNREACHED, severity="warning")
-    _report_dangling(batch, dangling, links, places, report)
+    premature = [(place, guid) for place, guid in links.premature(stored_at) if place not in unreached]
+    _report_dangling(batch, sorted(premature), links, report)
     return report.findings
 
 
-def _reach(entry: Entry, start: int, links: Links) -> tuple[dict[str, int], dict[str, int]]:
-    """The places of the entities that the main one leads to, and of the others, by guid."""
-    reached = {entry["entity"]["guid"]: start}
-    referred = entry.get("referredEntities")
-    if not referred:
-        return reached, {}
-    rest = dict(zip(referred, range(start + 1, start + 1 + len(referred)), strict=True))
+def _unreached(referred: Collection[str], start: int, links: _Links) -> dict[str, int]:
+    """The referred entities that the main one, at `start`, does not lead to, with their places."""
+    rest = dict(zip(referred, count(start + 1)))
     pending = [start]
-    for place in pending:
-        if not rest:
-            break
-        for guid in links.get(place, ()):
-            if guid in rest and guid not in reached:
-                reached[guid] = rest.pop(guid)
-                pending.append(reached[guid])
-    return reached, rest
+    while rest and pending:
+        pending += [rest.pop(guid) for guid in links.of(pending.pop()) if guid in rest]
+    return rest
 
 
-def _report_dangling(
-    batch: Batch, dangling: dict[int, list[str]], links: Links, places: dict[str, int], report: Report
-) -> None:
-    referring: dict[int, set[str]] = {}
-    for place, guids in dangling.items():
-        entity, lost = batch.entities[place], []
-        for guid in dict.fromkeys(guids):
-            # A later entity that refers back restores the relationship from its own end.
-            other = places.get(guid, -1)
-            if other not in referring:
-                referring[other] = set(links.get(other, ()))
-            if entity["guid"] not in referring[other]:
-                lost.append(guid)
-        if lost:
+def _report_dangling(batch: Batch, premature: list[tuple[int, str]], links: _Links, report: Report) -> None:
+    places = {entity["guid"]: place for place, entity in enumerate(batch.entities)} if premature else {}
+    targets = cache(lambda guid: set(links.of(places[guid]) if guid in places else ()))
+    for place, pairs in groupby(premature, itemgetter(0)):
+        entity = batch.entities[place]
+        # A later entity that refers back restores the relationship from its own end.
+        if lost := list(dict.fromkeys(guid for _, guid in pairs if entity["guid"] not in targets(guid))):
             message = (
                 f"It refers to {listed(lost, 2)}, which no earlier entry holds. Unless the target has that "
                 "entity, Atlas drops the reference. Import it first."

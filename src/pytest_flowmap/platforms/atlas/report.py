@@ -38,7 +38,7 @@ class Report:
         self.findings: list[Finding] = []
         self.faulted: set[Rule] = set()
         """Rules with an error of their own, which explains why they match nothing."""
-        self._said: set[tuple[Rule, str]] = set()
+        self._said: set[tuple[Rule | str, str]] = set()
 
     def on_rule(self, rule: Rule, code: str, message: str, severity: Severity = "error") -> None:
         """Says each thing once, however many entities meet it."""
@@ -61,5 +61,9 @@ class Report:
         severity: Severity = "error",
         cause: str | None = None,
     ) -> None:
+        """Says each thing once, however many entries hold the entity."""
+        if (entity["guid"], message) in self._said:
+            return
+        self._said.add((entity["guid"], message))
         name, position = (rule.name, rule.position) if rule else (None, None)
         self.findings.append(Finding(code, severity, message, subject_of(entity), name, position, cause))

@@ -27,12 +27,10 @@ class Store:
 
     def check(self, table: Table, is_tagged: bool) -> None:
         """`is_tagged` says whether a rule added a classification to any of these entities."""
-        seen: set[tuple[str, str]] = set()
         for draft, field, message, cause in self._faults(table, is_tagged):
-            if (draft.source["guid"], message) not in seen:
-                seen.add((draft.source["guid"], message))
-                rule = draft.last_writer(field)
-                self._report.on_entity(draft.source, "invalid-entity", message, rule, cause=cause)
+            self._report.on_entity(
+                draft.source, "invalid-entity", message, draft.last_writer(field), cause=cause
+            )
         self._check_collisions(table)
 
     def _faults(self, table: Table, is_tagged: bool) -> Iterator[Fault]:
@@ -40,6 +38,7 @@ class Store:
         if self._types.category(name) != "entity":
             advice = did_you_mean(name, self._types.names("entity"))
             message = f"The store does not know the entity type `{name}`.{advice} Create it on the target."
+            message = message if name else "The entity has no `typeName`. Export again."
             yield from ((draft, "", message, None) for draft in table.drafts)
             return
         attributes, relationships = self._types.attributes(name), self._types.relationships(name)

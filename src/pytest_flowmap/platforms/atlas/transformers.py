@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from pytest_flowmap.platforms.atlas.bound import Bound, Replayer, run_rules
+from pytest_flowmap.platforms.atlas.bound import Bound, Replayer, Siblings, run_rules
 from pytest_flowmap.platforms.atlas.clauses import ANY_TYPE, Clause, Transformer, parse_transformers
 from pytest_flowmap.platforms.atlas.context import Context
 from pytest_flowmap.platforms.atlas.drafts import CLASSIFICATIONS, Draft, Write
@@ -66,11 +66,15 @@ class Transformers:
             return None
         handler, report = self.handlers.get(type_name), self._context.report
         rules = self.bind(type_name, handler, report, self.writes)
-        run = Replayer(rules).run if all(bound.is_pure for bound in rules) else partial(run_rules, rules)
+        replayer = Replayer(rules) if all(bound.is_pure for bound in rules) else None
+        run = replayer.run if replayer else partial(run_rules, rules)
         if handler is None:
             return partial(run, {}) if rules else None
         plain = [write for bound in rules for write in bound.writes if write.part is None]
-        return partial(self._run_handled, run, handler, Rebuilder(type_name, plain, self.moves, report))
+        handle = partial(self._run_handled, run, handler, Rebuilder(type_name, plain, self.moves, report))
+        if type_name == "hive_column" and replayer and Siblings.can_serve(replayer):
+            return Siblings(handle, replayer, report).run
+        return handle
 
     def _run_handled(
         self, run: Callable[[Parts, Draft], None], handler: Handler, rebuilder: Rebuilder, draft: Draft
