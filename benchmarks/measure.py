@@ -21,6 +21,9 @@ PYTEST = [
 ]
 FLOWMAP = BIN / "flowmap"
 
+# An installed package has its bytecode compiled, and so have the baselines.
+_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
 Command = list[str | Path]
 
 
@@ -32,7 +35,7 @@ class Cost(NamedTuple):
 def once(command: Command, folder: Path, status: int = 0) -> Cost:
     with tempfile.TemporaryFile() as output:
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        process = subprocess.Popen(command, cwd=folder, env=_ENVIRONMENT, stdout=output, stderr=output)
         _, waited, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(waited)

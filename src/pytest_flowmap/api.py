@@ -14,7 +14,7 @@ from pytest_flowmap.checks.jsonpath import compile_path
 from pytest_flowmap.engine import dry_run
 from pytest_flowmap.files.jsontext import plain_copy
 from pytest_flowmap.files.node import Node, Origin
-from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.records import Change, Finding
 from pytest_flowmap.model.text import counted
 from pytest_flowmap.model.verdict import DryRun
@@ -68,11 +68,11 @@ def run(
     Findings are returned. FlowmapError is raised only for input that cannot be read.
     """
     keys = {"package": package, "rules": rules, "platform": platform, "target": target}
-    layer = layer_from_python({**keys, "forbid": forbid, "allow": allow}, Origin(Path.cwd()))
+    layer = layer_from_python({**keys, "forbid": forbid, "allow": allow}, Path.cwd())
     return Result(dry_run(merged("run", [layer])))
 
 
-def layer_from_python(keys: Mapping[str, Any], origin: Origin) -> Layer:
+def layer_from_python(keys: Mapping[str, Any], folder: Path, caller: Position | None = None) -> Layer:
     def as_json(value: Any) -> Any:
         return dict(value) if isinstance(value, Mapping) else os.fspath(value)
 
@@ -84,4 +84,5 @@ def layer_from_python(keys: Mapping[str, Any], origin: Origin) -> Layer:
         )
     except (TypeError, ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise FlowmapError(f"Arguments must be JSON data or paths: {error}.") from None
+    origin = Origin(folder, caller.file, lambda: {(): caller.line or 1}) if caller else Origin(folder)
     return Layer.read(Node(data, origin))

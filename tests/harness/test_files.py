@@ -127,7 +127,7 @@ def test_yaml_is_read_as_1_2():
         ('\n["\\."]', "a.json:2: Invalid JSON: a lone backslash"),
         ("[\n'a']", "a.json:2: Invalid JSON: text needs straight double quotes"),
         ('{"a":\n', "cut off"),
-        ("[NaN]", "Invalid JSON"),
+        ("[\nNaN]", "a.json:2: Invalid JSON"),
         (" \n", "empty"),
     ],
 )

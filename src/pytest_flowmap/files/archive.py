@@ -146,13 +146,27 @@ class Folder(Archive):
             return False
 
 
+class _Tally:
+    """The unpacked size of a zip and the zips in it. One that is opened twice counts once."""
+
+    def __init__(self) -> None:
+        self._counted: set[Path] = set()
+        self._total = 0
+
+    def add(self, path: Path, size: int) -> int:
+        if path not in self._counted:
+            self._counted.add(path)
+            self._total += size
+        return self._total
+
+
 class ZipArchive(Archive):
     def __init__(self, path: Path, content: bytes, outer: "ZipArchive | None" = None) -> None:
         self.path = path
         self.content = self._content = content
         self._depth: int = outer._depth + 1 if outer else 1
         # Shared with the outer zip, so that nesting cannot multiply the limit.
-        self._sizes: dict[Path, int] = outer._sizes if outer else {}
+        self._tally: _Tally = outer._tally if outer else _Tally()
         if self._depth > limits.ZIP_NESTING:
             raise self._error(f"Zips are nested past the limit of {limits.ZIP_NESTING} levels.")
         # Counted in the raw bytes, since reading a huge directory is itself the cost.
@@ -163,8 +177,7 @@ class ZipArchive(Archive):
         except _ZIP_FAULTS:
             problem = "is cut off or damaged" if content.startswith(b"PK") else "is not a zip"
             raise self._error(f"The file {problem if content else 'is empty'}. Export it again.") from None
-        self._sizes[path] = sum(member.file_size for member in members)
-        if sum(self._sizes.values()) > limits.UNPACKED_BYTES:
+        if self._tally.add(path, sum(member.file_size for member in members)) > limits.UNPACKED_BYTES:
             raise self._error(f"The zip unpacks past the limit of {limits.UNPACKED_BYTES >> 30} GiB.")
         if any(member.flag_bits & 1 for member in members):
             raise self._error("The zip is encrypted. Zip it again without a password.")

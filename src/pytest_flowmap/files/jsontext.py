@@ -107,7 +107,10 @@ def _explain(text: str, file: Path, error: Exception) -> InvalidJson:
         return InvalidJson(f"Invalid JSON: {reason}.", Position(file, text.count("\n", 0, offset) + 1))
     except (ValueError, RecursionError):
         pass
-    return InvalidJson(f"Invalid JSON: {str(error).removeprefix('JSON is malformed: ')}.", Position(file))
+    # What only the strict parser refuses, such as NaN, it places by byte.
+    reason, _, byte = str(error).removeprefix("JSON is malformed: ").partition(" (byte ")
+    line = text.encode().count(b"\n", 0, int(byte[:-1])) + 1 if byte else None
+    return InvalidJson(f"Invalid JSON: {reason}.", Position(file, line))
 
 
 def walk_lines(text: str) -> Iterator[tuple[Steps, int]]:

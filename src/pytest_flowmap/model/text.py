@@ -36,6 +36,17 @@ def did_you_mean(name: str, choices: Iterable[str]) -> str:
     return "".join(f" Did you mean `{match}`?" for match in nearest(name, choices))
 
 
+class Suggester:
+    """Offers the nearest name for the first few misses. Each search reads every choice."""
+
+    def __init__(self) -> None:
+        self._searches_left = 20
+
+    def __call__(self, name: str, choices: Iterable[str]) -> str:
+        self._searches_left -= 1
+        return did_you_mean(name, choices) if self._searches_left >= 0 else ""
+
+
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> str:
     known = list(choices)
     advice = did_you_mean(name, known) or (f" Choose from {listed(known, 25)}." if known else "")

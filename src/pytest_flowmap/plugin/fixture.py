@@ -7,7 +7,6 @@ import pytest
 from pytest_flowmap.api import Result, layer_from_python
 from pytest_flowmap.cases.loader import golden_key
 from pytest_flowmap.cases.test import Test, golden_file_name, golden_of, merged
-from pytest_flowmap.files.node import Origin
 from pytest_flowmap.model.errors import FlowmapError, Position, display_path
 from pytest_flowmap.model.text import unknown_name
 from pytest_flowmap.model.verdict import Problem, Verdict
@@ -42,7 +41,7 @@ class Runner:
         for key in keys.keys() - _KEYS:
             raise FlowmapError(unknown_name("key", key, _KEYS))
         file, name = self._item.path, _name(self._item)
-        layers = [layer_from_python(keys, Origin(file.parent, file, lambda: {(): position.line or 1}))]
+        layers = [layer_from_python(keys, file.parent, position)]
         test = merged(name, layers)
         test.golden = golden_of(layers, file.parent / "golden" / file.stem, name)
         if test.golden and self._is_shared(golden_key(test.golden.file), test.golden.options.file is None):

@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from pytest_flowmap.model.records import Finding, error, warning
-from pytest_flowmap.model.text import listed, shown
+from pytest_flowmap.model.text import Suggester, listed, shown
 from pytest_flowmap.platforms.datahub.artifacts import Artifacts, Definition, Flow, Step, present, value_at
 from pytest_flowmap.platforms.datahub.gradle import MODULE_PATHS, Gradle
 from pytest_flowmap.platforms.datahub.names import (
     ENTITIES,
     MODULES,
     NAME_RULE,
-    Suggester,
     is_step_number,
     is_valid_name,
 )

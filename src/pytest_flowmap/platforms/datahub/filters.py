@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from pytest_flowmap.model.records import Finding, RuleUse
-from pytest_flowmap.model.text import shown
+from pytest_flowmap.model.text import Suggester, shown
 from pytest_flowmap.platforms.datahub.coverage import rule_name, unused
 from pytest_flowmap.platforms.datahub.gradle import FILTERS, Gradle
-from pytest_flowmap.platforms.datahub.names import ENTITIES, LegacyFlow, Suggester
+from pytest_flowmap.platforms.datahub.names import ENTITIES, LegacyFlow
 from pytest_flowmap.platforms.datahub.project import Project
 
 _JAVA_BLANKS = "".join(map(chr, range(0x21)))

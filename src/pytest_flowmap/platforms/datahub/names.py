@@ -1,11 +1,8 @@
 """Where Data Hub keeps things, and how it names them."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-
-from pytest_flowmap.model.text import did_you_mean
 
 ENTITIES = "plugins/entities"
 MODULES = "src/main/ml-modules"
@@ -93,14 +90,3 @@ class LegacyFlow:
     @property
     def wrapper_file(self) -> str:
         return f"{MODULES}/root{self.wrapper_uri}"
-
-
-class Suggester:
-    """Offers the nearest name for the first few misses. Each search reads every choice."""
-
-    def __init__(self) -> None:
-        self._searches_left = 12
-
-    def __call__(self, name: str, choices: Collection[str]) -> str:
-        self._searches_left -= 1
-        return did_you_mean(name, choices) if self._searches_left >= 0 else ""

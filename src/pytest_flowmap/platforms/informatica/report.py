@@ -8,11 +8,10 @@ from msgspec.structs import replace
 
 from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.records import Change, Finding, Severity
-from pytest_flowmap.model.text import did_you_mean
+from pytest_flowmap.model.text import Suggester
 
 _WHOLE_FILE = "parameterFile"
 _FLOOD = 10
-_SUGGESTIONS = 30
 
 
 class Source(Protocol):
@@ -35,7 +34,7 @@ class Report:
         self.hits: Counter[str] = Counter()
         self.unchecked: dict[str, None] = {}
         self._findings: dict[tuple[str, str, str], Finding] = {}
-        self._suggestions = 0
+        self.suggest = Suggester()
 
     def error(self, code: str, at: Source, message: str, subject: str = "", *, cause: str = "") -> None:
         self.add("error", code, at, message, subject, cause=cause)
@@ -57,11 +56,6 @@ class Report:
 
     def skip(self, what: str) -> None:
         self.unchecked[what] = None
-
-    def suggest(self, name: str, choices: Iterable[str]) -> str:
-        """Only the first few findings get one: each costs a comparison with every choice."""
-        self._suggestions += 1
-        return did_you_mean(name, choices) if self._suggestions <= _SUGGESTIONS else ""
 
     @property
     def found(self) -> list[Finding]:

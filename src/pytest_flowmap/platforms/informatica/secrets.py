@@ -5,21 +5,14 @@ from functools import lru_cache
 from typing import Any
 
 from pytest_flowmap.model.records import MASK
+from pytest_flowmap.model.secrets import WORDS, masked_text
 
-_TELLING = "password|passwd|passphrase|pwd|secret(?!ar)|token(?!i[sz])|credential"
-_SECRET_NAME = re.compile(
-    rf"{_TELLING}|(api|access|private|account|auth|encryption|signing|licen[cs]e|ssh|sas)[_.-]?key", re.I
-)
+# Parameter names are free text, so a telling word counts wherever it stands.
+_SECRET_NAME = re.compile(rf"{WORDS}(?<!secret(?=ar))(?<!token(?=i[sz]))", re.I)
 # These count only as whole words: `db_pass` is a secret and `bypass` is not.
 _SECRET_WORDS = frozenset({"pass", "pw", "pswd", "auth", "authorization", "bearer"})
 _PASS_THROUGH = re.compile("pass_?through", re.I)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_EMBEDDED = re.compile(
-    rf"""((?:{_TELLING}|(?:api|account|access)[_-]?key)(?:\s?=|"\s?:)\s?|\bBearer )"""
-    r"""(?:'[^']*'|"[^"]*"|[^\s;&,]+)"""
-    r"|(://[^/\s:@]*:)[^/\s@]+(?=@)",
-    re.I,
-)
 _VALUE_KEYS = frozenset({"value", "text", "initialValue", "currentValue", "defaultValue"})
 
 
@@ -33,7 +26,7 @@ def masked(name: str, value: str) -> str:
     """The value as it may be shown. A password inside a URL or connection string is masked under any name."""
     if value and is_secret(name):
         return MASK
-    return _EMBEDDED.sub(lambda match: (match[1] or match[2]) + MASK, value)
+    return masked_text(value)
 
 
 def masked_json(data: Any, name: str = "") -> Any:
