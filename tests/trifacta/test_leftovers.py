@@ -82,3 +82,9 @@ def test_a_webhook_is_a_warning(dry, rules):
 def test_a_swap_mends_a_leftover_unless_it_names_the_old_text(dry, bucket, expected):
     swaps = [{"dataset": "it", "set": {"bucket": bucket}}]
     assert leftovers(dry([REACHED[0], dynamic("s3://lake-dev/a", "/")], BUCKET, swaps=swaps)) == expected
+
+
+def test_a_broad_pattern_says_nothing_against_a_swap(dry):
+    swaps = [{"dataset": "it", "set": {"dynamicPath": "/prd/"}}]
+    parts = [REACHED[0], dynamic("s3://b/tst/a", "/tst/")]
+    assert dry(parts, rule("fileLocation", r"/^/\w+//", "/prod/"), swaps=swaps).findings == []

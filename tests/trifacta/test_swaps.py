@@ -176,3 +176,12 @@ def test_a_parameterised_dataset_moves_with_its_template(dry, body, expected):
 def test_a_new_table_needs_its_connection(dry):
     swaps = [primary({"name": "t", "relationalPath": ["s"], "table": "t", "connectionId": 8})]
     assert said(dry([Q1], swaps=swaps, target={"connections": [WAREHOUSE]}), "missing-connection")
+
+
+def test_a_body_in_a_file_is_strict_json(dry, tmp_path):
+    swaps = [{"dataset": 20, "set": tmp_path / "body.json"}]
+    (tmp_path / "body.json").write_text('{\n"bucket": "prod"\n}')
+    assert dry([Q1], swaps=swaps).find("$.inputs[0].uri") == ["s3://prod/q1.csv"]
+    (tmp_path / "body.json").write_text('{\n"bucket": "prod",\n}')
+    finding = dry([Q1], swaps=swaps).findings[0]
+    assert (finding.code, finding.position) == ("invalid-rule", (tmp_path / "body.json", 2))

@@ -144,6 +144,7 @@ STAGED = [
         ({"mappedOverrideKey": "env.p"}, None, [], "/*/a"),
         ({"mappedOverrideKey": "env.p"}, {"data": [{"overrideKey": "env.p", "value": "p"}]}, [], "/p/a"),
         ({"mappedOverrideKey": "env.p"}, ["env.q"], ["missing-reference"], "/*/a"),
+        ({"mappedOverrideKey": "env.p"}, {"env.p": "dev"}, ["untouched"], "/dev/a"),
         ({}, None, ["invalid-rule", "untouched"], "/dev/a"),
         ({"overrideKey": "env.stag", "mappedValue": "p"}, None, ["untouched", "unused-rule"], "/dev/a"),
     ],
@@ -265,4 +266,10 @@ def test_collisions(dry, parts, collides):
 
 def test_a_flow_that_always_wrote_to_its_input_gets_a_warning(dry):
     result = dry([file_input("s3://b/a"), file_output("s3://b/a")], rule("s3Bucket", "b", "c"))
+    assert (result.errors, codes(result.findings)) == ([], ["collision"])
+
+
+def test_a_collision_that_hangs_on_an_unknown_value_is_a_warning(dry):
+    rules = {"environmentParameterMapping": [{"overrideKey": "env.stage", "mappedOverrideKey": "env.p"}]}
+    result = dry([*STAGED, file_output("s3://dev/out/a")], rule("s3Bucket", "dev", "b"), **rules)
     assert (result.errors, codes(result.findings)) == ([], ["collision"])

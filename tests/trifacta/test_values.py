@@ -57,6 +57,7 @@ def test_replace_is_javascripts(dry, case):
         ("/developpement/x", "development", "prod", "unused-rule", "Did you mean `developpement`?"),
         ("/mydev_x", "dev_", "prod_", "side-effect", "part of a longer name"),
         ("/lake-dev-archive", "lake-dev", "lake-prod", "side-effect", "part of a longer name"),
+        ("/dev/devices", "/dev/g", "prod", "side-effect", "part of a longer name"),
         ("/dev/dev", "dev", "prod", "uncertain", "first of several"),
         ("/dev/x", "/(dev)/", "$2", "ignored-rule", "no such group"),
         ("/dev/x", "/(dev)/", "$0x", "ignored-rule", "`$&`"),

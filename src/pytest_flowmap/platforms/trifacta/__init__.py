@@ -5,8 +5,11 @@ from typing import Any
 from pytest_flowmap.files.archive import Archive
 from pytest_flowmap.platforms.protocol import Platform
 
+# Another platform's package may have 100,000 members, and its run must not wait for a look at each.
+_MOST_MEMBERS = 10_000
 
-def json_names(entries: dict[str, bool]) -> list[str]:
+
+def _json_names(entries: dict[str, bool]) -> list[str]:
     return [
         name for name, is_dir in entries.items() if not is_dir and name.lower().endswith((".json", ".json5"))
     ]
@@ -14,10 +17,10 @@ def json_names(entries: dict[str, bool]) -> list[str]:
 
 def find_definitions(archive: Archive) -> list[str]:
     """The members that may be definitions."""
-    root = archive.find_root(lambda entries: bool(json_names(entries)))
+    root = archive.find_root(lambda entries: bool(_json_names(entries)))
     if root is None:
         return []
-    names = json_names(archive.listdir(root.removesuffix("/")))
+    names = _json_names(archive.listdir(root.removesuffix("/")))
     return [root + name for name in names if not name.startswith("._")]
 
 
@@ -27,6 +30,8 @@ def has_export_name(member: str) -> bool:
 
 
 def detect(archive: Archive) -> bool:
+    if len(archive.listdir()) > _MOST_MEMBERS:
+        return False
     members = find_definitions(archive)
     if len(members) != 1:
         return any(map(has_export_name, members))

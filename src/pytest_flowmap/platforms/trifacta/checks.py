@@ -157,9 +157,7 @@ def is_unmoved(place: Place) -> bool:
         return False
     if not place.changes and not place.parameters:
         return _uuid(place) == _uuid(origin)
-    names = [one.name for one in place.parameters if one.is_environment]
-    is_remapped = names != [one.name for one in origin.parameters if one.is_environment]
-    return not is_remapped and address(place) == address(origin) and _uuid(place) == _uuid(origin)
+    return address(place) == address(origin) and _uuid(place) == _uuid(origin)
 
 
 def _uuid(place: Place) -> str | None:

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from pytest_flowmap.model.text import shown
 from pytest_flowmap.platforms.trifacta.model import Flow, Place
 from pytest_flowmap.platforms.trifacta.run import Run
-from pytest_flowmap.platforms.trifacta.templates import WILDCARD, Address, address, matcher, where
+from pytest_flowmap.platforms.trifacta.templates import (
+    WILDCARD,
+    Address,
+    address,
+    is_approximate,
+    matcher,
+    where,
+)
 
 
 def check_collisions(run: Run) -> None:
@@ -35,6 +42,8 @@ def check_collisions(run: Run) -> None:
 
 
 def _report(run: Run, place: Place, other: Place, message: str, cause: str, *, is_error: bool) -> None:
+    if is_approximate(place) or is_approximate(other):
+        message, is_error = f"Depending on the values of its parameters: {message}", False
     run.report(place, "collision", message, cause, is_error=is_error, mover=place if place.changes else other)
 
 
@@ -46,17 +55,16 @@ def _lands_on(output: Address, source: Address) -> bool:
 
 
 def _landings(addresses: dict[Place, Address]) -> Iterator[tuple[Place, Place]]:
-    # An input is filed under its own name, or under the last folder before its first wildcard.
-    filed: dict[tuple[Flow, str], list[Place]] = {}
-    for place, (_, text) in addresses.items():
+    """Each output with the inputs that read it. Inputs are filed by their text up to the first wildcard."""
+    filed: dict[tuple[Flow, str], dict[Address, Place]] = {}
+    for place, read in addresses.items():
         if place.role == "input":
-            wildcard = WILDCARD.search(text)
-            key = text[: wildcard.start()].rpartition("/")[0] if wildcard else text.removesuffix("/")
-            filed.setdefault((place.flow, key), []).append(place)
+            start = WILDCARD.split(read.text, 1)[0]
+            filed.setdefault((place.flow, start), {}).setdefault(read, place)
+    lengths = sorted({len(start) for _, start in filed})
     for place, written in addresses.items():
-        folder = written.text if place.role == "output" else ""
-        while folder:
-            for source in filed.get((place.flow, folder), ()):
-                if _lands_on(written, addresses[source]):
+        for length in lengths if place.role == "output" else ():
+            sources = filed.get((place.flow, written.text[:length])) if length <= len(written.text) else None
+            for read, source in sources.items() if sources else ():
+                if _lands_on(written, read):
                     yield place, source
-            folder = folder.rpartition("/")[0]

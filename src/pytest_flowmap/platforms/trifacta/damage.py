@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from pytest_flowmap.model.records import Severity
@@ -101,7 +102,14 @@ def _runs_on(left: str, right: str) -> bool:
 
 
 def _part_of_a_word(pattern: Pattern, hit: Hit) -> Damage | None:
-    left, matched, right = hit.head[-1:], hit.matched, hit.tail[:1]
+    damage = _cut(pattern, hit.head[-1:], hit.matched, hit.tail[:1])
+    if "g" in pattern.flags and hit.matched:
+        for left, right in pairwise(hit.before.split(hit.matched)):
+            damage = damage or _cut(pattern, left[-1:], hit.matched, right[:1])
+    return damage
+
+
+def _cut(pattern: Pattern, left: str, matched: str, right: str) -> Damage | None:
     if not matched or not (left or right):
         return None
     cuts = _runs_on(left, matched[0]) or _runs_on(matched[-1], right)

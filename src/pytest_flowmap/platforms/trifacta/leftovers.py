@@ -20,6 +20,7 @@ _SQL_TABLE = re.compile(
     r"\b(?:from|join|into|update|table)\s+((?:[\w.$-]|\"[^\"]*\"|`[^`]*`|\[[^\]]*\])+)", re.I
 )
 _IN_THE_FLOW = "Change it in the flow and export again"
+_IN_THE_SWAP = "Correct the swap"
 _BY_A_SWAP = "Move it with a swap"
 
 
@@ -166,7 +167,8 @@ def _names_in(spot: Spot) -> Iterator[tuple[str, str]]:
             *path, table = re.sub(r"[\"`\[\]]", "", dotted).split(".")
             yield from (("dbPath", name) for name in path)
             yield "table", table
-    elif spot.field:
+    elif spot.field and spot.mend != _IN_THE_SWAP:
+        # A broad pattern says nothing against a value that was chosen on purpose.
         yield spot.field, spot.text
 
 
@@ -201,7 +203,7 @@ def _location_spots(place: Place) -> Iterator[Spot]:
         return
     for field in (*URI_FIELDS, *_TABLE_FIELDS) if skipped or place.swapped else ():
         if field in place.swapped:
-            label, mend, is_unknown = f"the {field} that a swap sets", "Correct the swap", False
+            label, mend, is_unknown = f"the {field} that a swap sets", _IN_THE_SWAP, False
         elif skipped:
             label, mend, is_unknown = f"the {field} of {skipped}", _BY_A_SWAP, bool(place.templates)
         else:

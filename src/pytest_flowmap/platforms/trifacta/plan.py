@@ -46,7 +46,7 @@ class Plan(NamedTuple):
                 Call("rules", f"PATCH {base}/{name}", name, rules) for name, rules in self.rules.items()
             )
         form = "with the package in the form field `data`" + "".join(
-            f", and `{key}`" for key in self.mappings
+            f" and the field `{key}`" for key in self.mappings
         )
         yield Call("dry run", f"POST {upload}/dryRun {form}")
         yield Call("import", f"POST {upload} {form}")

@@ -70,7 +70,7 @@ class RuleSet:
             rule: Rule[Any] = Rule(f"{key}[{index}]", node, None)
             self.by_name[rule.name] = rule
             try:
-                rule.body = _converted(node, kind)
+                rule.body = _converted(_with_bodies(node) if key == "swaps" else node, kind)
                 rules.append(rule)
             except FlowmapError as fault:
                 finding = rule.finding("invalid-rule", fault.message)
@@ -83,6 +83,15 @@ class RuleSet:
             error("invalid-rule", f"rule:{key}", fault.message, rule=key, position=fault.position)
         )
         return []
+
+
+def _with_bodies(swap: Node) -> Node:
+    """The swap with the content of each body that it gives as a file."""
+    for key, kind in (("primaryInput", schema.NewDataset), ("set", schema.SwapBody)):
+        if (body := swap.get(key)) and isinstance(body.value, str):
+            content = msgspec.to_builtins(_converted(body.load(), kind))
+            swap = Node(swap.value | {key: content}, swap.origin, swap.steps)
+    return swap
 
 
 def _converted(node: Node, kind: type[T]) -> T:

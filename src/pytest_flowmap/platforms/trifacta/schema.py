@@ -111,6 +111,13 @@ class Swap(Strict):
     set: SwapBody | None = None
 
 
+class WrittenSwap(Swap):
+    """A body may be given as the path of its file."""
+
+    primaryInput: NewDataset | str | None = None  # type: ignore[assignment]
+    set: SwapBody | str | None = None  # type: ignore[assignment]
+
+
 class Rules(Strict):
     objectImportRules: Annotated[
         list[ObjectRule] | str | None, Meta(description="A deployment's connection rules, or their file.")
@@ -125,7 +132,7 @@ class Rules(Strict):
         list[ParameterMapping] | str | None, Meta(description="Parameters mapped in the import call.")
     ] = None
     swaps: Annotated[
-        list[Swap] | str | None, Meta(description="Changes made after the import, in order.")
+        list[WrittenSwap] | str | None, Meta(description="Changes made after the import, in order.")
     ] = None
 
 

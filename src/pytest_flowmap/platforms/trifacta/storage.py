@@ -1,16 +1,22 @@
 """Checks that each input can be read, and each output written, in `target.storage`."""
 
 from itertools import chain, islice
-from typing import Any
 
 from pytest_flowmap.files.node import Node
 from pytest_flowmap.model.text import listed, shown, unknown_name
 from pytest_flowmap.platforms.trifacta.checks import HINTED
 from pytest_flowmap.platforms.trifacta.disk import Disk, Listing, listing
 from pytest_flowmap.platforms.trifacta.inventory import is_text_file, text_lines
-from pytest_flowmap.platforms.trifacta.model import Parameter, Place
+from pytest_flowmap.platforms.trifacta.model import Place
 from pytest_flowmap.platforms.trifacta.run import Run
-from pytest_flowmap.platforms.trifacta.templates import WILDCARD, address, matcher, readable, where
+from pytest_flowmap.platforms.trifacta.templates import (
+    WILDCARD,
+    address,
+    is_approximate,
+    matcher,
+    readable,
+    where,
+)
 
 _LISTS = ("files", "writable", "denied")
 
@@ -38,11 +44,6 @@ def _listing(node: Node) -> Listing:
     return found
 
 
-def _is_approximate(parameter: Parameter) -> bool:
-    pattern: Any = parameter.value.get("pattern") if isinstance(parameter.value, dict) else None
-    return parameter.text is None and not (isinstance(pattern, dict) and "wildcard" in pattern)
-
-
 class _Checker:
     def __init__(self, run: Run, given: dict[str, Listing]) -> None:
         self.run = run
@@ -60,8 +61,8 @@ class _Checker:
             stores = [root for root in self.roots if root.startswith(f"{scheme}://")]
             if len(stores) == 1:
                 return stores[0] + rest
-        if any(map(_is_approximate, place.parameters)):
-            self.run.skip("dates, regexes and unknown values in paths, which are taken as wildcards")
+        if is_approximate(place):
+            self.run.skip("path parameters taken as wildcards")
         return text
 
     def check_input(self, place: Place) -> None:

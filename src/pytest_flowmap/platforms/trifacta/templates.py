@@ -33,13 +33,21 @@ def template_of(place: Place, field: str) -> str | None:
     return template
 
 
-def _filling(parameter: Parameter) -> str:
-    if parameter.text is not None and parameter.text != MASK:
-        return parameter.text
+def _wildcard(parameter: Parameter) -> str | None:
     pattern = parameter.value.get("pattern") if isinstance(parameter.value, dict) else None
     if isinstance(pattern, dict) and "wildcard" in pattern:
         return ACROSS if pattern.get("recursive") else WITHIN
-    return ACROSS
+    return None
+
+
+def _filling(parameter: Parameter) -> str:
+    text = parameter.text
+    return _wildcard(parameter) or ACROSS if text is None or text == MASK else text
+
+
+def is_approximate(place: Place) -> bool:
+    """Whether a date, a regex or an unknown value has been taken as a wildcard."""
+    return any(one.text in (None, MASK) and not _wildcard(one) for one in place.parameters)
 
 
 def spliced(place: Place, field: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain, islice
 from typing import Generic, TypeVar
 
 from msgspec.structs import asdict
@@ -17,6 +18,8 @@ from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap
 
 Named = TypeVar("Named", Place, Recipe)
 NodeKey = tuple[Flow, Id | None]
+
+_LISTED = 25
 
 
 def given_keys(body: Swap | NewDataset | SwapBody) -> set[str]:
@@ -45,12 +48,18 @@ class Names(Generic[Named]):
         found = list(self._by_text.get(str(wanted), ()))
         if len({id(one) if one.id is None else one.id for one in found}) == 1:
             return found
-        candidates = found or [one for group in self._by_text.values() for one in group]
-        labels = listed(list(dict.fromkeys(f"{one.name} (id {one.id})" for one in candidates)), 25)
         if found:
-            raise BadSwap(f"The {self._kind} `{wanted}` is ambiguous. Give the id of one of {labels}.")
-        advice = did_you_mean(str(wanted), [one.name for one in candidates[:100]])
-        raise BadSwap(f"There is no {self._kind} `{wanted}`.{advice} The candidates are {labels or 'none'}.")
+            raise BadSwap(
+                f"The {self._kind} `{wanted}` is ambiguous. Give the id of one of {_labels(found)}."
+            )
+        some = list(islice(chain.from_iterable(self._by_text.values()), 200))
+        advice = did_you_mean(str(wanted), [one.name for one in some])
+        raise BadSwap(f"There is no {self._kind} `{wanted}`.{advice} The candidates are {_labels(some)}.")
+
+
+def _labels(items: list[Named]) -> str:
+    labels = list(dict.fromkeys(f"{one.name} (id {one.id})" for one in items))
+    return (listed(labels[:_LISTED], _LISTED) or "none") + " and more" * (len(labels) > _LISTED)
 
 
 class Graph:

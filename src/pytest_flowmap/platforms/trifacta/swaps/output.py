@@ -45,7 +45,7 @@ def swap_output(
     for place, after in moves:
         _carry_parameters(place, after)
         take(run, rule, place, after)
-    run.skip("output swaps, which are done by hand")
+    run.skip("outputs moved by hand")
     return recipe, [place for place, _ in moves]
 
 
