@@ -12,7 +12,7 @@ import msgspec
 from pytest_flowmap.files import limits
 from pytest_flowmap.model.errors import FlowmapError
 from pytest_flowmap.model.records import MASK
-from pytest_flowmap.platforms.trifacta.secrets import scrubbed
+from pytest_flowmap.model.secrets import masked_text
 
 if TYPE_CHECKING:
     import httpx
@@ -79,7 +79,7 @@ class Server:
 
     def masked(self, text: str) -> str:
         """Whatever a server says goes through this, as it may repeat the request's headers."""
-        return scrubbed(text.replace(self._token, MASK))
+        return masked_text(text.replace(self._token, MASK))
 
     def call(self, method: str, path: str, *, is_safe: bool = False, **content: Any) -> Any:
         """The reply's JSON. A call that `is_safe` changes nothing, so it is repeated after a server's fault.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pytest_flowmap.model.records import Finding, error, warning
-from pytest_flowmap.model.text import did_you_mean, listed, shown
+from pytest_flowmap.model.text import Suggester, listed, shown
 from pytest_flowmap.platforms.trifacta.damage import START
 from pytest_flowmap.platforms.trifacta.inventory import tables
 from pytest_flowmap.platforms.trifacta.model import S3_KINDS, Connection, Place
@@ -24,8 +24,6 @@ from pytest_flowmap.platforms.trifacta.values import values_of
 
 _OLDEST_NESTED = (6, 8)
 _NEED_THEIR_TABLE = ("load", "append", "upsert", "merge")
-# Finding the nearest name is slow, and a flood is folded to its first message anyway.
-HINTED = 10
 
 
 def _release(text: str) -> tuple[int, ...] | None:
@@ -130,9 +128,10 @@ def check_tables(run: Run) -> None:
                 None if connection is None else str(connection)
             )
     missing = (place for place in places if _needs_table(place) and not _is_held(place, held))
-    for count, place in enumerate(missing):
+    suggest = Suggester()
+    for place in missing:
         name = where(place)
-        advice = did_you_mean(name, held) if count < HINTED and name not in held else ""
+        advice = "" if name in held else suggest(name, held)
         on = f" on connection {place.connection.id}" if place.connection and name in held else ""
         message = (
             f"The target has no table `{name}`{on}.{advice or ' Correct the rule, or create the table.'}"

@@ -5,12 +5,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from pytest_flowmap.model.records import Change, error
+from pytest_flowmap.model.secrets import masked
 from pytest_flowmap.model.text import did_you_mean, listed, shown
 from pytest_flowmap.platforms.trifacta.model import Parameter, Place, variable_text
 from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import ParameterMapping
-from pytest_flowmap.platforms.trifacta.secrets import is_secret_name, masked
 from pytest_flowmap.platforms.trifacta.templates import field_of, previews
 
 Mapping = Rule[ParameterMapping]
@@ -35,10 +35,6 @@ def shown_value(value: Any) -> Any:
     """A variable's text, or the definition of a pattern."""
     text = variable_text(value)
     return value if text is None else text
-
-
-def _hidden(name: str | None, value: Any) -> Any:
-    return masked(value, set()) if is_secret_name(name) else value
 
 
 class _Mapper:
@@ -70,7 +66,7 @@ class _Mapper:
                 "Change it with a swap, or in the flow."
             )
         if code != "invalid-rule":
-            to = body.mappedOverrideKey or shown(shown_value(_hidden(name, body.mappedValue)))
+            to = body.mappedOverrideKey or shown(shown_value(masked(name, body.mappedValue)))
             rule.summary = f"parameter {name} → {to}"
         if message:
             self.run.findings.append(rule.finding(code, message))
@@ -95,7 +91,7 @@ class _Mapper:
         rule = self.rules.get(parameter.name)
         if rule and (value := rule.body.mappedValue) is not None:
             value = value if isinstance(value, dict) else {"variable": {"value": value}}
-            after = replace(parameter, value=_hidden(parameter.name, value))
+            after = replace(parameter, value=masked(parameter.name or "", value))
         elif rule and (name := rule.body.mappedOverrideKey) != parameter.name:
             after = self._from_target(replace(parameter, name=name, value=None, override=None), rule)
         else:
@@ -118,7 +114,7 @@ class _Mapper:
                 rule.finding(code, message, subject) if rule else error(code, subject, message)
             )
         value = self.held.get(name)
-        return parameter if value is None else replace(parameter, value=_hidden(name, value))
+        return parameter if value is None else replace(parameter, value=masked(name, value))
 
     def _record(self, rule: Mapping, before: Parameter, after: Parameter) -> Parameter:
         rule.hits += 1

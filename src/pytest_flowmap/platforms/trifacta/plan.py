@@ -75,6 +75,7 @@ def _swap_calls(swap: Done, file: str) -> Iterator[Call]:
     body = to_builtins(rule.primaryInput or rule.set)
     if rule.output is not None:
         targets = " and ".join(dict.fromkeys(map(where, swap.places)))
+        targets += ", with its parameters kept as parameters" * any(one.parameters for one in swap.places)
         yield Call(
             "manual", f"By hand: in `{place.flow.name}`, point the output of `{place.name}` at {targets}"
         )

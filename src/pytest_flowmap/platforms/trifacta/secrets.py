@@ -5,21 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from pytest_flowmap.model.records import MASK
+from pytest_flowmap.model.secrets import is_secret, masked_text
 
-_SECRET_WORD = (
-    r"(?:pass(?:word|wd|phrase)|pwd|secret(?:[_.-]?key)?|token|credentials?|authorization|signature"
-    r"|(?:api|access|account|private)[_.-]?key)"
-)
-_SECRET_NAME = re.compile(rf"{_SECRET_WORD}$|\.account\.key\.", re.IGNORECASE)
-_IN_TEXT = re.compile(
-    r"(\bBearer\s+)[\w.~+/=-]{8,}"
-    rf"|({_SECRET_WORD}\\?[\"']?\s*[:=]\s*\\?[\"'])[^\"'\\]+"
-    rf"|({_SECRET_WORD}=|[?&](?:key|sig|code|auth)=)[^\s&;\"']+"
-    r"|(\b(?:password|secret_access_key|session_token)\s+')[^']+"
-    r"|(://[^/\s:@]*:)[^/\s@]+(?=@)"
-    r"|(hooks\.slack\.com/\w+/|/IncomingWebhook/|/api/webhooks/)[\w/-]+",
-    re.IGNORECASE,
-)
 _PLAIN_HEADERS = ("content-type", "accept", "accept-encoding", "user-agent", "cache-control")
 _FREE_TEXT = ("url", "body", "raw", "sqlScript", "value", "path", "uri", "fullUri")
 _RECIPE_STEPS = ("steps", "scriptlines")
@@ -27,21 +14,16 @@ _RECIPE_STEPS = ("steps", "scriptlines")
 _SHORTEST_SOUGHT = 12
 
 
-def is_secret_name(name: Any) -> bool:
-    return isinstance(name, str) and _SECRET_NAME.search(name) is not None
+def _is_secret_name(name: Any) -> bool:
+    return isinstance(name, str) and is_secret(name)
 
 
-def scrubbed(text: str) -> str:
-    """The text without the passwords and tokens that can be told by their surroundings."""
-    return _IN_TEXT.sub(lambda match: match[match.lastindex or 0] + MASK, text)
-
-
-def masked(value: Any, found: set[str]) -> Any:
+def _hidden(value: Any, found: set[str]) -> Any:
     """The value with every text in it masked. The texts are added to `found`."""
     if isinstance(value, dict):
-        return {key: masked(item, found) for key, item in value.items()}
+        return {key: _hidden(item, found) for key, item in value.items()}
     if isinstance(value, list):
-        return [masked(item, found) for item in value]
+        return [_hidden(item, found) for item in value]
     if not isinstance(value, str) or not value:
         return value
     found.add(value)
@@ -79,16 +61,16 @@ def _mask_in_place(value: Any, found: set[str]) -> None:
                 continue
             if key == "headers":
                 value[key] = _masked_headers(item, found)
-            elif is_secret_name(key) or (
+            elif _is_secret_name(key) or (
                 key in ("value", "mappedValue")
-                and is_secret_name(value.get("key") or value.get("overrideKey"))
+                and _is_secret_name(value.get("key") or value.get("overrideKey"))
             ):
-                value[key] = masked(item, found)
+                value[key] = _hidden(item, found)
             elif key == "userinfo" and isinstance(item, str) and ":" in item:
                 value[key] = f"{item.partition(':')[0]}:{MASK}"
             elif key in _FREE_TEXT:
                 _mask_in_place(item, found)
-                value[key] = _rewritten(item, scrubbed)
+                value[key] = _rewritten(item, masked_text)
             elif not isinstance(item, str):
                 _mask_in_place(item, found)
 
@@ -96,14 +78,14 @@ def _mask_in_place(value: Any, found: set[str]) -> None:
 def _masked_headers(headers: Any, found: set[str]) -> Any:
     def one(name: Any, value: Any) -> Any:
         # Any header is masked, but one such as `X-Source: a-bucket` must not hide that bucket elsewhere.
-        is_sought = is_secret_name(name) or re.search("auth|key|cookie", str(name), re.IGNORECASE)
-        return masked(value, found if is_sought else set())
+        is_sought = _is_secret_name(name) or re.search("auth|key|cookie", str(name), re.IGNORECASE)
+        return _hidden(value, found if is_sought else set())
 
     if isinstance(headers, dict):
         return {name: one(name, value) for name, value in headers.items()}
     if isinstance(headers, list) and all(isinstance(row, dict) and "value" in row for row in headers):
         return [{**row, "value": one(row.get("key") or row.get("name"), row["value"])} for row in headers]
-    return masked(headers, found)
+    return _hidden(headers, found)
 
 
 def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:

@@ -4,7 +4,6 @@ from itertools import chain, islice
 
 from pytest_flowmap.files.node import Node
 from pytest_flowmap.model.text import listed, shown, unknown_name
-from pytest_flowmap.platforms.trifacta.checks import HINTED
 from pytest_flowmap.platforms.trifacta.disk import Disk, Listing, listing
 from pytest_flowmap.platforms.trifacta.inventory import is_text_file, text_lines
 from pytest_flowmap.platforms.trifacta.model import Place
@@ -19,6 +18,8 @@ from pytest_flowmap.platforms.trifacta.templates import (
 )
 
 _LISTS = ("files", "writable", "denied")
+# Finding the nearest file is slow, and a flood is folded to its first message anyway.
+_HINTED = 20
 
 
 def check_storage(run: Run, settings: Node) -> None:
@@ -86,7 +87,7 @@ class _Checker:
             self.run.skip("target.storage.files")
         elif not first:
             self.missing += 1
-            near = self.files.closest(readable(name)) if self.missing <= HINTED else None
+            near = self.files.closest(readable(name)) if self.missing <= _HINTED else None
             advice = (
                 f"The nearest that exists is {shown(near)}." if near else "Correct the rule, or add the file."
             )

@@ -4,11 +4,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from pytest_flowmap.model.secrets import masked_text
 from pytest_flowmap.platforms.trifacta import rows
 from pytest_flowmap.platforms.trifacta.inventory import SavedDataset
 from pytest_flowmap.platforms.trifacta.model import BUCKET_KINDS, TEMPLATE_KEYS, URI_FIELDS, Place, Uri
 from pytest_flowmap.platforms.trifacta.schema import DatasetBody
-from pytest_flowmap.platforms.trifacta.secrets import scrubbed
 
 
 class BadSwap(Exception):
@@ -28,7 +28,7 @@ def changed(place: Place, body: DatasetBody) -> Place:
     elif place.path is None and not file_keys:
         after.dbPath = place.dbPath if body.relationalPath is None else body.relationalPath
         after.table = place.table if body.tableName is None else body.tableName
-        after.sql = place.sql if body.raw is None else scrubbed(rows.sql_text(body.raw) or "")
+        after.sql = place.sql if body.raw is None else masked_text(rows.sql_text(body.raw) or "")
         if place.sql is not None and body.raw is None and table_keys:
             raise BadSwap(f"`{place.name}` is custom SQL, so `{table_keys[0]}` does not apply. Set `raw`.")
     else:
@@ -57,7 +57,7 @@ def _given(body: DatasetBody, *keys: str) -> list[str]:
 def _move_file(place: Place, body: DatasetBody) -> None:
     if body.type and body.type != place.kind:
         place.point_at(Uri.parse(f"{body.type}://")._replace(path=place.path or ""))
-    whole = Uri.parse(scrubbed(body.uri or body.path or ""))
+    whole = Uri.parse(masked_text(body.uri or body.path or ""))
     if whole.kind:
         place.point_at(whole)
     elif body.uri is not None:
@@ -106,6 +106,6 @@ def from_inventory(blank: Place, saved: SavedDataset) -> Place:
     place.parameters = tuple(
         one.parameter() for one in (listed.get("data", []) if isinstance(listed, dict) else listed)
     )
-    place.sql, place.uri = place.sql and scrubbed(place.sql), place.uri and scrubbed(place.uri)
+    place.sql, place.uri = place.sql and masked_text(place.sql), place.uri and masked_text(place.uri)
     place.userinfo = Uri.parse(place.uri or "").userinfo or place.userinfo
     return place

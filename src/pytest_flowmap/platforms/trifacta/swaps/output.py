@@ -4,12 +4,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from pytest_flowmap.model.secrets import masked_text
 from pytest_flowmap.model.text import listed
 from pytest_flowmap.platforms.trifacta.model import Id, Place, Recipe, Uri
 from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import Swap, SwapBody
-from pytest_flowmap.platforms.trifacta.secrets import scrubbed
 from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap
 from pytest_flowmap.platforms.trifacta.swaps.common import Graph, given_keys, take
 from pytest_flowmap.platforms.trifacta.templates import (
@@ -32,7 +32,7 @@ def swap_output(
     own = graph.outputs[recipe.flow, recipe.id]
     moves = []
     if body.uri is not None:
-        uri = Uri.parse(scrubbed(body.uri))
+        uri = Uri.parse(masked_text(body.uri))
         if not uri.kind:
             raise BadSwap("`uri` needs its scheme, as in `s3://bucket/folder/file.csv`.")
         for place in _destinations(own, rule.body.at, is_file=True, must_agree=True):
