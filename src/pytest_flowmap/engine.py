@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import fields, replace
 
 from pytest_flowmap.cases.test import Test
-from pytest_flowmap.checks.findings import apply_allowances, fold
+from pytest_flowmap.checks.findings import apply_allowances, fold, without_needless_untouched
 from pytest_flowmap.checks.forbid import forbidden
 from pytest_flowmap.files.jsontext import gc_paused
 from pytest_flowmap.files.node import Node
@@ -50,6 +50,7 @@ def dry_run(test: Test) -> DryRun:
         if not _aborts(findings):
             findings = [*findings, *forbidden(test.forbid, outcome)]
         findings, allowed = apply_allowances(findings, test.allow)
+        findings = without_needless_untouched(findings)
         if test.across_packages:
             findings = [finding for finding in findings if finding.code not in _JUDGED_ACROSS_PACKAGES]
         return DryRun(opened.platform_name, outcome, fold(findings), allowed, findings)

@@ -123,3 +123,11 @@ def test_under_a_glob_an_error_outweighs_a_warning_in_any_order(project, monkeyp
     monkeypatch.setattr(engine, "dry_run", dry_run)
     tests = load_tests(project.write("a.flowmap.yaml", "package: flows/*\nrules: {}"), {})
     assert not engine.judge(tests[-1]).passed
+
+
+def test_untouched_is_not_raised_beside_forbidden(project):
+    project.case(ONLY_CONNECTION + "forbid: [lake-dev]\nfails_with: [forbidden]")
+    project.passes()
+    allow = "allow: [{code: forbidden, subject: '*', reason: r}]"
+    project.case(ONLY_CONNECTION + f"forbid: [lake-dev]\n{allow}\nfails_with: [untouched]")
+    project.passes()

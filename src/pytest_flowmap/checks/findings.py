@@ -46,6 +46,12 @@ def apply_allowances(
     return remaining + unused, allowed
 
 
+def without_needless_untouched(findings: list[Finding]) -> list[Finding]:
+    """`forbidden` says more. Platforms themselves hold `untouched` back beside their other errors."""
+    flagged = {finding.subject for finding in findings if finding.code == "forbidden"}
+    return [finding for finding in findings if finding.code != "untouched" or finding.subject not in flagged]
+
+
 def fold(findings: list[Finding]) -> list[Finding]:
     """Errors first. Many findings with one cause become one, with a count and examples."""
     groups: dict[tuple[str, str, str | None, str], list[Finding]] = {}
