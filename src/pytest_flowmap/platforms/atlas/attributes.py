@@ -8,6 +8,7 @@ from pytest_flowmap.platforms.atlas.context import ASK_FOR_TYPES
 from pytest_flowmap.platforms.atlas.drafts import Write
 from pytest_flowmap.platforms.atlas.report import Report, Rule
 from pytest_flowmap.platforms.atlas.secrets import masked
+from pytest_flowmap.platforms.atlas.spelling import slip_for
 from pytest_flowmap.platforms.atlas.typedefs import Registry
 
 
@@ -68,10 +69,13 @@ class Attributes:
         return True
 
     def _is_certain(self, field: str, type_names: list[str]) -> bool:
-        """Without the target's types, only a slip that no model could make good."""
+        """Without the target's types, only a slip: of case, or of a letter if the package has the type."""
         if self.types.is_complete or _is_out_of_reach(field):
             return True
-        return field.lower() in {name.lower() for name in self._known(type_names) - {field}}
+        known = self._known(type_names) - {field}
+        if any(name not in self.types.undefined_in(name) for name in type_names) and slip_for(field, known):
+            return True
+        return field.lower() in map(str.lower, known)
 
     def _known(self, type_names: Iterable[str]) -> set[str]:
         return {

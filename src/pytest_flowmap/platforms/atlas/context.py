@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_flowmap.model.text import did_you_mean, listed
+from pytest_flowmap.platforms.atlas.clauses import ANY_TYPE
 from pytest_flowmap.platforms.atlas.columns import Batch
 from pytest_flowmap.platforms.atlas.drafts import Draft
 from pytest_flowmap.platforms.atlas.entries import subject_of
@@ -34,7 +35,7 @@ class Context:
 
     def report_unknown_type(self, rule: Rule, name: str, consequence: str) -> None:
         advice = did_you_mean(name, [*self.target.names("entity"), *self.batch.groups])
-        if not self.target.is_complete and name.strip("*"):
+        if not self.target.is_complete and name not in ("", "*", ANY_TYPE):
             message = f"Whether the target holds the type `{name}` decides what this rule reaches."
             self.report.on_rule(rule, "incomplete-target", f"{message}{advice} {ASK_FOR_TYPES}")
             return

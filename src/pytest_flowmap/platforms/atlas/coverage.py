@@ -81,9 +81,11 @@ class Coverage:
         writes = [write for action in actions for write in self._transformers.writes[rule, action]]
         reached = dict.fromkeys(write.type_name for write in writes if write.has_hit and write.part is None)
         for clause in (*conditions, *actions):
-            others = [name for name in reached if not self._transformers.covers(clause, name)]
+            # A key without a dot may be a type's name, too.
+            meant = clause._replace(type_name=clause.type_name or clause.key)
+            others = [name for name in reached if not self._transformers.covers(meant, name)]
             if others and not clause.reads_key:
-                condition = f'"{clause.type_name}.qualifiedName": "HAS_VALUE:"'
+                condition = f'"{meant.type_name}.qualifiedName": "HAS_VALUE:"'
                 self._report.ignored(
                     rule,
                     f"`{clause.name}` ignores the type in `{clause.key}`, so the rule also acts on "

@@ -13,7 +13,7 @@ from pytest_flowmap.platforms.atlas.leftovers import Leftovers
 from pytest_flowmap.platforms.atlas.references import check_guids, check_names
 from pytest_flowmap.platforms.atlas.renames import Renames
 from pytest_flowmap.platforms.atlas.report import Abort, Report, Rule
-from pytest_flowmap.platforms.atlas.request import read_request
+from pytest_flowmap.platforms.atlas.request import check_not_empty, read_request
 from pytest_flowmap.platforms.atlas.start import entries_skipped
 from pytest_flowmap.platforms.atlas.store import Store
 from pytest_flowmap.platforms.atlas.target import assumed_types, given_types, load_types, read_version
@@ -38,11 +38,11 @@ class Import:
         self.drafts: list[Draft] = []
         self.tables: list[Table] = []
         try:
-            self._run(export)
+            self._run(export, rules)
         except Abort as abort:
             self.report.findings.append(abort.finding)
 
-    def _run(self, export: Export) -> None:
+    def _run(self, export: Export, rules: Settings) -> None:
         export.check_root()
         contents = export.contents(self.request.is_direct)
         self.report.findings += contents.findings
@@ -57,6 +57,9 @@ class Import:
         transforms.parse(self.request.options.get("transforms"))
         transformers = Transformers(self.request.options.get("transformers"), context)
         self.rules = transforms.rules + transformers.rules
+        if not self.report.faulted:
+            parsed = {"transforms": transforms.rules, "transformers": transformers.rules}
+            check_not_empty(rules, self.request, set(filter(parsed.get, parsed)), self.report)
         self._apply_types(contents)
         if not batch.entries:
             raise export.abort("No entry is left to import (INVALID_PARAMETERS). Check any start option.")

@@ -18,7 +18,6 @@ from pytest_flowmap.platforms.atlas.secrets import masked_text
 from pytest_flowmap.platforms.atlas.transformers import Transformers
 
 _HIVE_NAME = re.compile(r"([^.@]*)(?:\.([^.@]*))?")
-_IN_NAME = {"cluster": "@{}", "db": "{}.", "table": ".{}@"}
 _NOUNS = {"cluster": "cluster", "db": "database", "table": "table"}
 
 
@@ -49,19 +48,22 @@ class Leftovers:
     def _in_names(self, table: Table) -> Iterator[tuple[Draft, Leftover]]:
         """Qualified names within the scope of a handler's rename that kept the old part."""
         is_hive = any(name.startswith("hive_") for name in self._context.target.lineage(table.type_name))
-        leftovers: dict[tuple[Rule, str, str], Leftover] = {}
+        leftovers: dict[tuple[Rule, str, str, str], Leftover] = {}
         for part, scopes in self._renames.scopes.items():
             for draft in [draft for draft in table.drafts if not draft.parts or part not in draft.parts]:
                 if move := next(filter(None, map(scopes.get, _scopes_kept(draft, part, is_hive))), None):
-                    key = move.rule, part, move.before[part]
+                    form = _form_in(draft.attributes["qualifiedName"], part)
+                    key = move.rule, part, move.before[part], form
                     if key not in leftovers:
-                        leftovers[key] = self._of_move(move, table)
+                        leftovers[key] = self._of_move(move, table, form)
                     yield draft, leftovers[key]
 
-    def _of_move(self, move: Move, table: Table) -> Leftover:
+    def _of_move(self, move: Move, table: Table, form: str) -> Leftover:
         type_name, old, new = table.type_name, move.before[move.part], move.after[move.part]
-        if self._transformers.is_switched_off(type_name):
-            form = _IN_NAME[move.part]
+        if move.is_plain:
+            key = "hive_db.clusterName" if move.part == "cluster" else "hive_db.name"
+            reason = f"The rule renames the database alone. An action on `{key}` renames its children too."
+        elif self._transformers.is_switched_off(type_name):
             verbs = {"qualifiedName": (form.format(old), form.format(new))}
             if move.part == "cluster" and old in table.text_of("clusterName").split("\n"):
                 verbs["clusterName"] = old, new
@@ -118,16 +120,7 @@ class Leftovers:
     def _in_column(self, table: Table, column: Column, old: OldText) -> Iterator[tuple[Draft, Leftover]]:
         exported = table.group.columns.get(column.name)
         had_it = {row for row, text in exported.texts() if old.old in text} if exported else set()
-        # An entry of the subtype's own would switch off the verbs that it inherits.
-        is_inherited = old.listed_under in self._context.target.lineage(table.type_name)
-        owner = old.listed_under if old.listed_under and is_inherited else table.type_name
-        mend = self._mend(owner, {column.name: (old.old, old.new)})
-        if str not in column.kinds:
-            mend = "No rule reaches inside a value: change it at the source, or `allow` it."
-        elif old.label == "database":
-            mend = (
-                "Atlas does not rename it there. If the data or the text has changed too, add a rule for it."
-            )
+        mend = self._column_mend(table, column, old)
         message = masked_text(f"`{column.name}` keeps the old {old.label} `{old.old}`. {mend}")
         # The qualified name of a path is a location, in which only the cluster is a name.
         is_folder = column.name == "qualifiedName" and "path" in table.columns and "@" not in old.old
@@ -140,6 +133,21 @@ class Leftovers:
         for row, text in column.texts():
             if row in had_it and old.occurs_in(text):
                 yield table.drafts[row], leftovers[old.label == "cluster" and text != old.old]
+
+    def _column_mend(self, table: Table, column: Column, old: OldText) -> str:
+        if str not in column.kinds:
+            return "No rule reaches inside a value: change it at the source, or `allow` it."
+        if old.label == "database":
+            return (
+                "Atlas does not rename it there. If the data or the text has changed too, add a rule for it."
+            )
+        fields = [column.name]
+        if role_of(column.name) == "location" and old.old in table.text_of("qualifiedName"):
+            fields.append("qualifiedName")
+        # An entry of the subtype's own would switch off the verbs that it inherits.
+        is_inherited = any(type_name == table.type_name for type_name, _ in old.reached)
+        owner = old.listed_under if old.listed_under and is_inherited else table.type_name
+        return self._mend(owner, dict.fromkeys(fields, (old.old, old.new)))
 
     def _stale_names(self, table: Table) -> Iterator[tuple[Draft, Leftover]]:
         """A plain key changes one attribute, and leaves the others that a handler would have rebuilt."""
@@ -195,6 +203,16 @@ def _scopes_kept(draft: Draft, part: str, is_hive: bool) -> Iterator[tuple[str |
             yield None, None, cluster
         if is_kept and (is_hive or is_process):
             yield from ((db, None, cluster), (db, table, cluster))
+
+
+def _form_in(name: str, part: str) -> str:
+    """The part with the marks around it, as this qualified name has it."""
+    if part == "cluster":
+        return "@{}"
+    dots = name.partition("@")[0].count(".")
+    if part == "db":
+        return "{}." if dots else "{}@"
+    return ".{}." if dots > 1 else ".{}@"
 
 
 def _hive_name(name: str) -> tuple[str, str | None]:

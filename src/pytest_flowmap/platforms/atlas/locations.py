@@ -14,7 +14,9 @@ def is_location(attribute: str) -> bool:
 
 
 def can_break_path(attribute: str, old: str, new: str) -> bool:
-    return is_location(attribute) and bool(new) and old.endswith("/") != new.endswith("/")
+    # The qualified name of a path starts with the path.
+    is_path = is_location(attribute) or (attribute == "qualifiedName" and "/" in old[:-1])
+    return is_path and bool(new) and old.endswith("/") != new.endswith("/")
 
 
 def check_joint(draft: Draft, value: str, old: str, new: str, rule: Rule, report: Report) -> None:

@@ -1,11 +1,14 @@
 """Runs a handler's rebuild, and reports what it does beyond what the rules asked."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from pytest_flowmap.model.records import Severity
+from pytest_flowmap.platforms.atlas.context import Context
 from pytest_flowmap.platforms.atlas.drafts import Draft, Write
+from pytest_flowmap.platforms.atlas.entries import qualified_name
 from pytest_flowmap.platforms.atlas.handlers import HANDLERS, Attributes, Parts
-from pytest_flowmap.platforms.atlas.report import Report, Rule
+from pytest_flowmap.platforms.atlas.report import Rule
 from pytest_flowmap.platforms.atlas.secrets import masked_text
 
 _USE_LEGACY = "Rename with the legacy `transforms` (`replace`), which rebuilds nothing."
@@ -19,17 +22,22 @@ class Move(NamedTuple):
     part: str
     before: Parts
     after: Parts
+    is_plain: bool = False
+    """It wrote `qualifiedName` itself, with no handler."""
 
 
 class Rebuilder:
     """For one handler's type in one run."""
 
-    def __init__(self, type_name: str, plain_writes: list[Write], moves: list[Move], report: Report) -> None:
+    def __init__(
+        self, type_name: str, plain_writes: list[Write], moves: list[Move], context: Context
+    ) -> None:
         self._type_name = type_name
         self._rebuild = HANDLERS[type_name].rebuild
         self._rivals = [write for write in plain_writes if write.field in HANDLERS[type_name].outputs]
         self._moves = moves
-        self._report = report
+        self._report = context.report
+        self._batch = context.batch
 
     def finish(self, draft: Draft, written: dict[str, Write], before: Parts, after: Parts) -> None:
         if len(written) == 1 and "location" in written:
@@ -40,9 +48,7 @@ class Rebuilder:
             self._check_overwritten(draft, rebuilt)
         if self._type_name != "hive_column":
             self._inspect(draft, written, before, after, rebuilt)
-        elif "null" in rebuilt["qualifiedName"] or self._rebuild(before, True)["qualifiedName"] != _name_of(
-            draft
-        ):
+        else:
             self._check_name(draft, written, before, after, rebuilt)
         draft.attributes.update(rebuilt)
 
@@ -92,7 +98,10 @@ class Rebuilder:
     def _check_location(
         self, draft: Draft, written: dict[str, Write], before: Parts, after: Parts, location: str | None
     ) -> None:
-        if location != after["location"] and after["location"].rpartition("/")[2] != before["table"]:
+        if location == after["location"]:
+            return
+        # Hive moves a managed table's folder when it renames the table, and leaves an external one's.
+        if after["location"].rpartition("/")[2] != before["table"] or self._is_external(before):
             message = masked_text(
                 "A rename makes Atlas end each storage location with the table's name, so "
                 f"`{after['location']}` becomes `{location}`. {_USE_LEGACY}"
@@ -100,12 +109,24 @@ class Rebuilder:
             rule = next(write.rule for part, write in written.items() if part != "location")
             self._report.on_entity(draft.source, "broken-path", message, rule, cause="last segment")
 
+    def _is_external(self, parts: Parts) -> bool:
+        return f"{parts['db']}.{parts['table']}@{parts['cluster']}" in self._external_tables
+
+    @cached_property
+    def _external_tables(self) -> set[str | None]:
+        tables = self._batch.groups.get("hive_table")
+        return {
+            qualified_name(table)
+            for table in (tables.entities if tables else ())
+            if table.get("attributes", {}).get("tableType") in ("EXTERNAL_TABLE", "EXTERNAL")
+        }
+
     def _check_path(self, draft: Draft, written: dict[str, Write], before: Parts, path: str | None) -> None:
         if "path" not in written and self._rebuild(before, False)["path"] != before["path"]:
             message = masked_text(
-                f"Atlas makes `path` anew from `name`, so `{before['path']}` becomes `{path}`. Write "
-                "`hdfs_path.path` as well (`REPLACE_PREFIX: = :/=/` keeps one that starts with `/`), or "
-                "use the legacy `transforms`."
+                f"Atlas makes `path` anew from `name`, so `{before['path']}` becomes `{path}`. Add a "
+                "rule that writes `hdfs_path.path` (`REPLACE_PREFIX: = :/=/` keeps one that starts with "
+                "`/`), or use the legacy `transforms`."
             )
             self._report.on_entity(draft.source, "broken-path", message, _last(written), cause="from name")
 
@@ -119,6 +140,9 @@ class Rebuilder:
                 return
             rule, cause = written[cleared[0]].rule, "Atlas prints a cleared part of a name as `null`"
             mend = "Set the part instead of clearing it."
+        elif emptied := [part for part in written if self._is_emptied(part, before, after)]:
+            rule, cause = written[emptied[0]].rule, "The rule leaves a part of the name empty"
+            mend = "Give the new value."
         elif (regular := self._rebuild(before, True)["qualifiedName"]) != old and not self._has_rival(draft):
             rule, cause = _last(written), "The attributes do not fit the form that Atlas rebuilds the name in"
             mend = _USE_LEGACY
@@ -128,6 +152,10 @@ class Rebuilder:
             return
         message = masked_text(f"{cause}, so `{old}` becomes `{new}`. {mend}")
         self._report.on_entity(draft.source, "side-effect", message, rule, severity, cause)
+
+    def _is_emptied(self, part: str, before: Parts, after: Parts) -> bool:
+        is_optional = part == "location" or (self._type_name, part) == ("hdfs_path", "cluster")
+        return after[part] == "" and bool(before[part]) and not is_optional
 
 
 def _name_of(draft: Draft) -> str | None:

@@ -15,10 +15,22 @@ from pytest_flowmap.platforms.atlas.transformers import Transformers
 from pytest_flowmap.platforms.atlas.transforms import Transforms
 
 _CLUSTER = re.compile(r"@([^@:/\s,>]*?)(?:_storage)?(?:(:)|(?=->)|[\s,]|$)")
+_DATABASE = re.compile(r"(?P<db>[^@./]+)@(?P<cluster>[^@]+)")
 
 Role = Literal["identity", "location", "cluster"]
 Scope = tuple[str | None, str | None, str]
 """A database, a table and a cluster. None stands for all."""
+
+
+class Replacement(NamedTuple):
+    """A verb or an action that puts one text in the place of another."""
+
+    rule: Rule
+    attribute: str
+    old: str
+    new: str
+    writes: list[Write]
+    listed_under: str | None = None
 
 
 class OldText(NamedTuple):
@@ -53,10 +65,11 @@ class Renames:
     def __init__(self, transforms: Transforms, transformers: Transformers) -> None:
         self.scopes: dict[str, dict[Scope, Move]] = {}
         """For `cluster`, `db` and `table`: everything within a scope should have lost the old part."""
-        self.texts = [*_of_verbs(transforms), *_of_actions(transformers)]
+        replacements = [*_of_verbs(transforms), *_of_actions(transformers)]
+        self.texts = [text for one in replacements for text in _of_text(one)]
         conditions = {transformer.rule: _tested_parts(transformer) for transformer in transformers.parsed}
-        for move in transformers.moves:
-            if scope := _scope(move, conditions[move.rule]):
+        for move in (*transformers.moves, *(move for one in replacements for move in _database_moves(one))):
+            if scope := _scope(move, {None} if move.is_plain else conditions[move.rule]):
                 self.scopes.setdefault(move.part, {}).setdefault(scope, move)
         clusters = {move.before["cluster"]: move for (db, _, _), move in self._of("cluster") if db is None}
         databases = {db: move for (db, table, _), move in self._of("db") if table is None}
@@ -95,7 +108,8 @@ def _of_move(move: Move) -> OldText:
     return OldText(move.rule, old, new, pattern, "database", frozenset())
 
 
-def _of_text(rule: Rule, attribute: str, old: str, new: str, writes: list[Write]) -> Iterator[OldText]:
+def _of_text(replacement: Replacement) -> Iterator[OldText]:
+    rule, attribute, old, new, writes, listed_under = replacement
     role = role_of(attribute)
     if role is None or old == new or not re.search(r"\w\w", old) or not any(w.has_changed for w in writes):
         return
@@ -106,23 +120,34 @@ def _of_text(rule: Rule, attribute: str, old: str, new: str, writes: list[Write]
         pattern = re.compile(
             f"{pattern.pattern}|{re.escape(old)}(?<=@{re.escape(old.rpartition('@')[2])})_storage"
         )
-    yield OldText(rule, old, new, pattern, "text", frozenset({role}), reached)
+    yield OldText(rule, old, new, pattern, "text", frozenset({role}), reached, listed_under)
     if role == "identity" and re.fullmatch(r"@[\w.-]+", old):
-        yield OldText(rule, old[1:], new.lstrip("@"), whole_word(old[1:]), "cluster", frozenset(), reached)
+        old, new = old[1:], new.lstrip("@")
+        yield OldText(rule, old, new, whole_word(old), "cluster", frozenset(), reached, listed_under)
 
 
-def _of_verbs(transforms: Transforms) -> Iterator[OldText]:
+def _database_moves(replacement: Replacement) -> Iterator[Move]:
+    """A database's whole qualified name occurs in no child's, so a search for that text would miss them."""
+    rule, attribute, old, new, writes, _ = replacement
+    before, after = _DATABASE.fullmatch(old), _DATABASE.fullmatch(new)
+    is_database = any(write.has_changed and write.type_name == "hive_db" for write in writes)
+    if attribute == "qualifiedName" and is_database and before and after:
+        for part in ("cluster", "db"):
+            if before[part] != after[part]:
+                yield Move(rule, "hive_db", part, before.groupdict(), after.groupdict(), is_plain=True)
+
+
+def _of_verbs(transforms: Transforms) -> Iterator[Replacement]:
     writes: dict[Rule, list[Write]] = {}
     for write in transforms.writes:
         writes.setdefault(write.rule, []).append(write)
     for verb in transforms.verbs:
         if verb.name == "replace" and verb.rule in writes:
             old, new = (*verb.operands, "")[:2]
-            for text in _of_text(verb.rule, verb.key, old, new, writes[verb.rule]):
-                yield text._replace(listed_under=verb.type_name)
+            yield Replacement(verb.rule, verb.key, old, new, writes[verb.rule], verb.type_name)
 
 
-def _of_actions(transformers: Transformers) -> Iterator[OldText]:
+def _of_actions(transformers: Transformers) -> Iterator[Replacement]:
     relocating = {move.rule for move in transformers.moves if move.part == "location"}
     for rule, conditions, actions in transformers.parsed:
         for action in actions:
@@ -130,11 +155,11 @@ def _of_actions(transformers: Transformers) -> Iterator[OldText]:
             # A cluster is followed by scope, and a location that Atlas throws away has a finding of its own.
             if part == "cluster" or (part == "location" and rule not in relocating):
                 continue
-            if pair := _replacement(action, conditions):
-                yield from _of_text(rule, action.attribute, *pair, transformers.writes[rule, action])
+            if pair := _old_and_new(action, conditions):
+                yield Replacement(rule, action.attribute, *pair, transformers.writes[rule, action])
 
 
-def _replacement(action: Clause, conditions: list[Clause]) -> tuple[str, str] | None:
+def _old_and_new(action: Clause, conditions: list[Clause]) -> tuple[str, str] | None:
     if action.name == "REPLACE_PREFIX":
         return split_prefixes(action.operand or "")
     tests = [one for one in conditions if one.name == "EQUALS" and one.attribute == action.attribute]

@@ -168,6 +168,21 @@ def _check_option(option: Option, report: Report) -> None:
         report.on_rule(option.rule(), "ignored-rule", message, "warning")
 
 
+def check_not_empty(rules: Mapping[str, Node], request: Request, filled: set[str], report: Report) -> None:
+    """Rules that were never written would pass for ever. `filled` are the documents that hold some."""
+    empty = (
+        [Rule("request", "", rules["request"].position)] if "request" in rules and not request.options else []
+    )
+    for name in DOCUMENTS:
+        # A literal `[]` or `{}` switches a default off, and a request may use one framework only.
+        is_meant = rules[name].value in ([], {}) if name in rules else bool(filled)
+        if name in request.options and name not in filled and not is_meant:
+            empty.append(request.options[name].rule())
+    for rule in empty:
+        message = f"`{rule.name}` holds no rule, so it changes nothing. Add the rules, or leave it out."
+        report.on_rule(rule, "unused-rule", message)
+
+
 def read_document(option: Option | None, kind: type, report: Report) -> Any:
     """The JSON inside `transformers` or `transforms`. One that the server ignores is empty."""
     if option is None or not option.text:

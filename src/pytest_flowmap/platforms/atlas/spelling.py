@@ -1,6 +1,7 @@
-"""Conditions and actions that the server would read as something else than they say."""
+"""Names, conditions and actions that the server would read as something else than they say."""
 
 import re
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 from pytest_flowmap.platforms.atlas.clauses import ACTIONS, ANY_TYPE, CONDITIONS, Clause, split_prefixes
@@ -22,7 +23,16 @@ _FOREIGN = frozenset(
 )
 _LEADING_WORD = re.compile(r"([A-Za-z][A-Za-z_ -]{0,40}?)\s*(:(?!//)|$)")
 _CAPITALS_BEFORE_TEXT = re.compile(r"([A-Z_]+)[ =(]")
+_LEGACY_VERB = re.compile(
+    r"(?:lowercase|uppercase|setDeleted)$|(?:replace|clearAttrValue|add|(?:add|remove)Classification)~"
+)
 _PREFIX_FORM = "Write `REPLACE_PREFIX: = :OLD=NEW`, with no blanks around OLD and NEW."
+
+
+def slip_for(name: str, known: Iterable[str]) -> str | None:
+    """The known name that this one misses by a letter or so. `note2` is no slip for `note1`."""
+    near = get_close_matches(name, sorted(known), 1, 0.85)
+    return near[0] if near and re.sub(r"\d", "", near[0]) != re.sub(r"\d", "", name) else None
 
 
 def misread_condition(clause: Clause) -> str | None:
@@ -46,6 +56,11 @@ def misread_condition(clause: Clause) -> str | None:
 def misread_action(clause: Clause) -> str | None:
     if clause.is_bare and (advice := _keyword_advice(clause, ACTIONS)):
         return f"Atlas does not take `{clause.shown}` for an action, and stores that very text. {advice}"
+    if clause.is_bare and _LEGACY_VERB.match(clause.operand or ""):
+        return (
+            f"`{clause.shown}` is a verb of `transforms`, and here Atlas stores that very text. Move it "
+            "there. For the text itself, put `SET:` in front."
+        )
     if clause.reads_key and clause.key == ANY_TYPE:
         return (
             "Atlas writes an attribute called `__entity`, and then discards it. Write `__entity.ATTRIBUTE`."

@@ -71,7 +71,8 @@ class Transformers:
         if handler is None:
             return partial(run, {}) if rules else None
         plain = [write for bound in rules for write in bound.writes if write.part is None]
-        handle = partial(self._run_handled, run, handler, Rebuilder(type_name, plain, self.moves, report))
+        rebuilder = Rebuilder(type_name, plain, self.moves, self._context)
+        handle = partial(self._run_handled, run, handler, rebuilder)
         if type_name == "hive_column" and replayer and Siblings.can_serve(replayer):
             return Siblings(handle, replayer, report).run
         return handle

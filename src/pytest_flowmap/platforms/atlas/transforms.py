@@ -8,11 +8,13 @@ from pytest_flowmap.files.node import kind_of
 from pytest_flowmap.model.errors import FlowmapError
 from pytest_flowmap.model.text import listed
 from pytest_flowmap.platforms.atlas.attributes import Attributes
+from pytest_flowmap.platforms.atlas.clauses import ANY_TYPE
 from pytest_flowmap.platforms.atlas.context import Context
 from pytest_flowmap.platforms.atlas.drafts import Draft, Write, perform
 from pytest_flowmap.platforms.atlas.java import hash_order
 from pytest_flowmap.platforms.atlas.report import Abort, Rule
 from pytest_flowmap.platforms.atlas.request import Option, read_document
+from pytest_flowmap.platforms.atlas.spelling import slip_for
 from pytest_flowmap.platforms.atlas.verbs import WHOLE_ENTITY, Verb, parse_verb, summary
 from pytest_flowmap.platforms.atlas.verbwrites import SharedList, VerbWrites
 
@@ -63,7 +65,8 @@ class Transforms:
     def _prepare(self, verb: Verb) -> None:
         context = self._context
         if not context.is_entity_type(verb.type_name) and verb.type_name not in context.batch.groups:
-            hint = " (for all types, name their common supertype)" if verb.type_name == WHOLE_ENTITY else ""
+            means_all = verb.type_name in (WHOLE_ENTITY, ANY_TYPE)
+            hint = " (for all types, name their common supertype)" if means_all else ""
             context.report_unknown_type(verb.rule, verb.type_name, f"the verb reaches nothing{hint}")
         if verb.name != "addClassification":
             return
@@ -149,10 +152,20 @@ class Transforms:
             reached = [name for name in self._context.batch.groups if verb.type_name in types.lineage(name)]
             self._context.check_reach(verb.rule, verb.type_name, attribute, types)
             self._check_inherited(verb, reached)
-            if verb.is_top_level and not verb.rule.hits:
-                self._context.explain_top_level(verb.rule)
-            if not verb.rule.hits and not verb.clears and verb.rule not in self._context.report.faulted:
-                self._report_unused(verb, reached, attributes)
+            if not verb.rule.hits:
+                self._explain_idle(verb, reached, attributes)
+
+    def _explain_idle(self, verb: Verb, reached: list[str], attributes: Attributes) -> None:
+        report = self._context.report
+        if verb.is_top_level:
+            self._context.explain_top_level(verb.rule)
+        if verb.name == "removeClassification" and (
+            meant := slip_for(verb.rest, attributes.types.names("classification"))
+        ):
+            message = f"There is no classification `{verb.rest}`. Did you mean `{meant}`?"
+            report.on_rule(verb.rule, "unused-rule", message, "warning")
+        if not verb.clears and verb.rule not in report.faulted:
+            self._report_unused(verb, reached, attributes)
 
     def _check_inherited(self, verb: Verb, reached: list[str]) -> None:
         groups, target = self._context.batch.groups, self._context.target
