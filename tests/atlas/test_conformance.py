@@ -100,6 +100,15 @@ def test_real_request(request_file):
 
 
 @needs_shared
+@pytest.mark.parametrize("target", [STOCK, {"version": "3.0"}], ids=["with types", "without"])
+@pytest.mark.parametrize("name", ["stocks", "stocks-base", "tag-propagation-data"])
+def test_a_right_rename_of_a_real_export_has_no_error(name, target):
+    verbs = {"qualifiedName": ["replace~@cl1~@dr"], "clusterName": ["replace~cl1~dr"]}
+    rules = {"transforms": {"Referenceable": verbs}}
+    assert run(REAL / f"{name}.zip", rules=rules, target=target, forbid=["cl1"]).errors == []
+
+
+@needs_shared
 def test_the_report_on_25228_entities_is_short(tmp_path):
     case = {
         "package": str(REAL / "DefaultDB-3-New.zip"),

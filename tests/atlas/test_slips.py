@@ -174,3 +174,18 @@ def test_the_mend_for_a_leftover_works(tmp_path, other, rules):
     assert "leftover" in codes(result.errors)
     transforms = with_mends(rules.get("transforms", {}), result)
     assert imported(tmp_path, [*HIVE, other], **{**rules, "transforms": transforms}).errors == []
+
+
+def test_a_supertype_that_the_package_leaves_undefined_is_no_leftover(tmp_path):
+    supertypes = {"hive_db": "Referenceable", "hive_table": "DataSet", "AtlasServer": "Host"}
+    types = {"entityDefs": [{"name": name, "superTypes": [above]} for name, above in supertypes.items()]}
+    server = {"typeName": "AtlasServer", "guid": "s", "attributes": {"name": "cl1"}}
+    verbs = {"qualifiedName": ["replace~@cl1~@dr"], "*": ["addClassification~Copied"]}
+    result = imported(
+        tmp_path, [*HIVE[:2], server], {"version": "3.0"}, types, transforms={"Referenceable": verbs}
+    )
+    assert result.errors == []
+    assert result.find("$.entities[*].attributes.qualifiedName") == ["sales@dr", "sales.orders@dr"]
+    messages = " ".join(finding.message for finding in result.findings if finding.code == "uncertain")
+    assert "`hive_table`, and flowmap takes it to be" in messages
+    assert "`AtlasServer`, and flowmap takes it not to be" in messages

@@ -57,15 +57,22 @@ class Context:
                 f"The rule on `{name}` misses {listed(missed)}: Atlas resolves rules before it creates the "
                 "package's types. Create them on the target first.",
             )
-        if self.target.is_complete or name in self.batch.groups or not self.target.subtypes(name):
-            return
-        above = self.target.lineage(name)
-        if unsure := [one for one in present if any(n not in above for n in self.target.undefined_in(one))]:
-            message = (
-                f"The package does not say whether `{name}` is a supertype of {listed(unsure)}, and flowmap "
-                f"takes it not to be. {ASK_FOR_TYPES}"
-            )
-            self.report.on_rule(rule, "uncertain", message, "warning")
+        if not self.target.is_complete and name not in self.batch.groups and self.target.subtypes(name):
+            self._report_assumed(rule, name, present)
+
+    def _report_assumed(self, rule: Rule, name: str, unreached: list[str]) -> None:
+        target, above = self.target, self.target.lineage(name)
+        inside = [
+            one for one in self.batch.groups if name in target.lineage(one) and not target.states(one, name)
+        ]
+        outside = [one for one in unreached if any(n not in above for n in target.undefined_in(one))]
+        for unsure, reading in ((inside, "to be"), (outside, "not to be")):
+            if unsure:
+                message = (
+                    f"The package does not say whether `{name}` is a supertype of {listed(unsure)}, and "
+                    f"flowmap takes it {reading}. {ASK_FOR_TYPES}"
+                )
+                self.report.on_rule(rule, "uncertain", message, "warning")
 
     def export_items(self, type_name: str) -> list[ExportItem]:
         """The export items that an entity of this type could match."""

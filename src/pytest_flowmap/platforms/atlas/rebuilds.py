@@ -48,7 +48,7 @@ class Rebuilder:
             self._check_overwritten(draft, rebuilt)
         if self._type_name != "hive_column":
             self._inspect(draft, written, before, after, rebuilt)
-        else:
+        elif not all(after.values()) or self._rebuild(before, True)["qualifiedName"] != _name_of(draft):
             self._check_name(draft, written, before, after, rebuilt)
         draft.attributes.update(rebuilt)
 

@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,9 +13,11 @@ from msgspec.structs import fields
 from pytest_flowmap.files import limits
 from pytest_flowmap.files.node import Node, parse_file
 from pytest_flowmap.model.text import listed, nearest, unknown_name
+from pytest_flowmap.platforms.atlas.columns import Group
 from pytest_flowmap.platforms.atlas.handlers import HANDLERS
 from pytest_flowmap.platforms.atlas.typedefs import Registry, Type, TypeDef, TypesDef
 
+ROOT = "Referenceable"
 _VERSION = re.compile(r"(1\.2|2\.[0-5]|3\.0)(\.\d+)?")
 
 
@@ -61,10 +63,25 @@ def given_types(node: Node) -> Registry:
     return Registry(node.convert(TypesDef).types(), is_complete=True)
 
 
-def assumed_types(package_types: TypesDef, entity_types: Iterable[str]) -> Registry:
+def assumed_types(package_types: TypesDef, groups: Mapping[str, Group]) -> Registry:
     """Without `target.types`: the package's types, their supertypes and the types that have handlers."""
     defined = list(package_types.types())
     named = [(entry.category, name) for entry in defined for name in entry.definition.super_types or ()]
-    named += [("entity", name) for name in (*entity_types, *HANDLERS) if name]
+    named += [("entity", name) for name in (*groups, *HANDLERS) if name]
     stubs = [Type(category, TypeDef(name), is_assumed=True) for category, name in named]
-    return Registry([*stubs, *defined], is_complete=False)
+    types = Registry([*stubs, *defined], is_complete=False)
+    rooted = [Type("entity", TypeDef(name, [ROOT]), is_assumed=True) for name in _below_root(types, groups)]
+    return Registry([*stubs, *defined, *rooted], is_complete=False)
+
+
+def _below_root(types: Registry, groups: Mapping[str, Group]) -> list[str]:
+    """The undefined types whose entities all have a qualified name, which is what the root type gives.
+
+    Older exports name a table's supertype without defining it, and a rule on the root would seem to miss.
+    """
+    is_named: dict[str, bool] = {}
+    for type_name, group in groups.items() if types.category(ROOT) == "entity" else ():
+        column = group.columns.get("qualifiedName")
+        for name in types.undefined_in(type_name):
+            is_named[name] = is_named.get(name, True) and column is not None and column.kinds == {str}
+    return [name for name in is_named if is_named[name] and name and name not in types.lineage(ROOT)]

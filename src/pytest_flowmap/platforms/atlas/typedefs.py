@@ -104,6 +104,11 @@ class Registry:
         """The types in the lineage whose attributes and supertypes are not known."""
         return [one for one in self.lineage(name) if one not in self.types or self.types[one].is_assumed]
 
+    def states(self, name: str, supertype: str) -> bool:
+        """Whether a definition, and not only an assumption, puts the type below the supertype."""
+        defined = (self.types[one] for one in self.lineage(name) if one not in self.undefined_in(name))
+        return name == supertype or any(supertype in (one.definition.super_types or ()) for one in defined)
+
     def attributes(self, name: str) -> dict[str, Attribute]:
         """Inherited ones too, but not the ends of relationships."""
         return {
