@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.live.standin import OLD_OBJECT_RULE, OLD_VALUE_RULE, refusal, reply
+from tests.live.standin import IMPORTED, OLD_OBJECT_RULE, OLD_VALUE_RULE, refusal, reply
 from tests.support import FIXTURES
+from tests.trifacta.build import file_input, nested
 
 OLD = {"objectImportRules": [OLD_OBJECT_RULE], "valueImportRules": [OLD_VALUE_RULE]}
 NEW = {
@@ -180,3 +181,67 @@ def test_an_id_is_never_guessed(server, promote, datasets):
     server.script("releases", reply({"datasources": datasets}, 201))
     assert states(promote()) == ["done"] * 4 + ["FAILED"] + ["not done"] * 2
     assert server.calls[-1] == "POST /v4/deployments/4/releases"
+
+
+NODES = [{"id": 509, "scriptId": 590}, {"id": 601, "scriptId": 701}]
+# Without `wrangled`, and with a dataset that has the recipe's name.
+TABLES = {
+    "flownodes": [*NODES, {"id": 602, "scriptId": 702}],
+    "recipes": [*IMPORTED["recipes"], {"id": 702, "name": "Clean orders"}],
+    "datasources": [*IMPORTED["datasources"], {"id": 522, "parsingScriptId": 702}],
+}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        TABLES,
+        {
+            "flows": [
+                {"id": 502, "name": "Orders", **TABLES},
+                {"id": 503, "name": "Other", "flownodes": NODES},
+            ]
+        },
+        {"createdObjectMapping": {"wrangledDatasets": {"9": 509}, "importedDatasets": {"21": 521}}},
+    ],
+)
+def test_ids_are_taken_from_each_form_of_reply(server, promote, answer):
+    server.script("releases", reply(answer, 201))
+    assert promote().exit_code == 0
+    assert [call for call in server.calls if call.startswith(("GET", "PUT"))] == [
+        "PUT /v4/importedDatasets/521",
+        "PUT /v4/wrangledDatasets/509/primaryInputDataset",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("datasets", "last"),
+    [
+        (
+            [{"id": 1, "name": "x", "path": "/a"}, {"id": 2, "name": "x", "path": "/b"}],
+            "/v4/importedDatasets/2",
+        ),
+        ([{"id": 1, "name": "x", "path": "/a"}], "/v4/flows/package"),
+    ],
+)
+def test_datasets_with_one_name_are_told_apart_by_path(server, promote, datasets, last):
+    Path("flow_x.json").write_text(
+        json.dumps(nested(file_input("s3://d/a", "x"), file_input("s3://d/b", "x")))
+    )
+    server.script("package", reply({"datasources": datasets}, 201))
+    allow = [{"code": "untouched", "subject": "input:x", "reason": "Shared."}]
+    promote(
+        package="flow_x.json",
+        rules={"swaps": [{"dataset": 21, "set": {"path": "/c"}}]},
+        target={},
+        allow=allow,
+    )
+    assert server.calls[-1].endswith(last)
+
+
+def test_a_server_that_names_no_ids_leaves_the_swaps_to_do_by_hand(server, promote):
+    server.script("releases", reply({"primaryFlowIds": [502], "flows": [{"id": 502}]}, 201))
+    result = promote()
+    assert (states(result), server.rules) == (["done"] * 4 + ["FAILED"] + ["not done"] * 2, NEW)
+    assert "The import stands" in result.output
+    assert "no deployments" not in result.output

@@ -24,7 +24,7 @@ _LONGEST_PAUSE = 60
 _ADVICE = {
     401: f" Check {TOKEN}: it may have expired.",
     403: " The token's user lacks the permission.",
-    404: f" Check the id, and {URL}. The cloud editions have no deployments.",
+    404: f" Check the id, and {URL}.",
 }
 
 
@@ -104,6 +104,8 @@ class Server:
             f"{label} answered {reply.status_code}{tries}{self.masked(_reason(reply, value, body))[:1000]}"
         )
         message += _ADVICE.get(reply.status_code, "")
+        if reply.status_code == 404 and path.startswith("/v4/deployments/"):
+            message += " The cloud editions have no deployments."
         if request_id := reply.headers.get("x-trifacta-request-id"):
             message += f" Request id: {request_id}."
         is_refusal = reply.is_client_error or reply.status_code in (301, 307, 308)

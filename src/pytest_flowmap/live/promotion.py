@@ -27,9 +27,8 @@ def recipe_to_run(plan: Plan, wanted: str) -> Recipe:
         raise FlowmapError(fault.message) from None
     if any(swap.rule.body.output is not None and swap.places[0].flow is recipe.flow for swap in plan.swaps):
         raise FlowmapError(
-            f"An output of `{recipe.flow.name}` must be moved by hand, so a "
-            "job would write to the old location. "
-            "Promote without --run, move the output, and then start the job."
+            f"An output of `{recipe.flow.name}` must be moved by hand, so a job would write to the old "
+            "location. Promote without --run, move the output, and then start the job."
         )
     outputs = (place for place in plan.package.places if place.role == "output")
     if not any(place.flow is recipe.flow and place.node == recipe.id for place in outputs):
@@ -115,7 +114,9 @@ class Promotion:
         place = swap.places[0]
         if swap.recipe is None:
             if place.origin and place not in self._datasets:
-                self._datasets[place] = imported.dataset_id(place.origin)
+                moves = (one for one in place.changes if one.field == "path" and one.rule.startswith("swaps"))
+                path = next((one.before for one in moves), place.path)
+                self._datasets[place] = imported.dataset_id(place.origin, path)
             id = self._datasets.get(place, place.id or "")
             self._server.call("PUT", f"/v4/importedDatasets/{id}", json=call.body)
             return id
