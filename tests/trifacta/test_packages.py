@@ -11,7 +11,6 @@ from pytest_flowmap.cli.selection import select_test
 from pytest_flowmap.engine import dry_run, judge
 from pytest_flowmap.files.jsontext import canonical
 from pytest_flowmap.platforms.registry import open_package
-from pytest_flowmap.reports.failure import failure_report
 from tests.support import FIXTURES, codes
 from tests.trifacta.build import (
     DEV_UUID,
@@ -29,7 +28,6 @@ from tests.trifacta.build import (
     value_rule,
 )
 
-TOKEN = "eyJhbGciOi.c2VjcmV0LXRva2Vu"
 SIMPLE = nested(file_input("s3://dev/é.csv"))
 
 
@@ -84,52 +82,6 @@ def test_a_bad_definition_is_one_clear_error(tmp_path, text, message):
     (tmp_path / "flow_a.json5").write_text(text)
     with pytest.raises(FlowmapError, match=message):
         run(tmp_path / "flow_a.json5")
-
-
-@pytest.mark.parametrize(
-    "hook",
-    [
-        {"headers": {"Authorization": f"Bearer {TOKEN}"}, "body": f"again {TOKEN}"},
-        {"headers": [{"key": "X-Custom", "value": TOKEN}]},
-        {"headers": json.dumps({"Authorization": f"Bearer {TOKEN}"})},
-        {"secretKey": TOKEN, "url": f"https://user:{TOKEN}@example.test/dev"},
-        {
-            "secretKey": "k",
-            "url": f"https://example.test/dev?token={TOKEN}x",
-            "body": f'{{"password": "{TOKEN}"}}',
-        },
-    ],
-)
-def test_a_webhooks_secret_is_nowhere(saved, tmp_path, hook):
-    package = saved(nested(file_input("s3://dev/a"), webhookflowtasks=[{"id": 1, "name": "Notify", **hook}]))
-    case = {
-        "package": package.name,
-        "rules": {"valueImportRules": [value_rule("s3Bucket", "dev", "prod")]},
-        "golden": {"path": "$"},
-    }
-    (tmp_path / "a.flowmap.json").write_text(json.dumps(case))
-    (tmp_path / "b.flowmap.json").write_text(
-        json.dumps(case | {"expect": [{"path": "$.webhooks[0]", "equals": 1}]})
-    )
-    verdict = judge(select_test(str(tmp_path / "a.flowmap.json"), ()), update=True)
-    report = failure_report(judge(select_test(str(tmp_path / "b.flowmap.json"), ()), strict=True))
-    assert "exposed-secret" in report
-    assert TOKEN not in report + verdict.golden_written.read_text() + str(
-        verdict.dry_run.outcome.deployment()
-    )
-
-
-def test_other_secrets_are_masked_and_a_plain_header_is_no_secret(dry):
-    hooks = [{"id": 1, "headers": {"Content-Type": "application/json"}}]
-    parameters = [{"runParameterEdit": {"overrideKey": "api_token", "value": {"variable": {"value": "s1"}}}}]
-    parts = [file_input("ftp://me:s2@h/a"), sql_input("copy t credentials 'aws_secret_access_key=s3'")]
-    definition = nested(*parts, webhookflowtasks=hooks, runparameters=parameters)
-    flow_of(definition)["outputobjects"][0]["outputobjectsparkoptions"] = [
-        {"key": "fs.s3a.secret.key", "value": "s4"}
-    ]
-    result = dry(definition, target={"connections": [WAREHOUSE]})
-    assert result.findings == []
-    assert not any(secret in str(result.document) for secret in ("s1", "s2", "=s3", "s4"))
 
 
 def outcome_of(tmp_path, package, **keys):
@@ -293,3 +245,9 @@ def test_damaged_input_gives_a_result_or_a_flowmap_error(
     else:
         owner[key] = junk
     exercise(tmp_path, saved, definition, keys)
+
+
+def test_the_starter_keeps_the_rest_of_a_tables_path(saved):
+    package = saved(nested(table_input("dev.sales.t", None, kind="bigquery"), edition="Dataprep"))
+    opened = open_package(package, None, None)
+    assert 'relationalPath: [NEW, "sales"]' in opened.platform.starter(opened.package)

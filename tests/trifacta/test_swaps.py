@@ -185,3 +185,66 @@ def test_a_body_in_a_file_is_strict_json(dry, tmp_path):
     (tmp_path / "body.json").write_text('{\n"bucket": "prod",\n}')
     finding = dry([Q1], swaps=swaps).findings[0]
     assert (finding.code, finding.position) == ("invalid-rule", (tmp_path / "body.json", 2))
+
+
+@pytest.mark.parametrize(("uri", "expected"), [("s3://dev/q1.csv", ["untouched"]), ("s3://dev/q2.csv", [])])
+def test_a_new_primary_input_at_the_old_location_has_moved_nothing(dry, uri, expected):
+    result = dry([Q1], swaps=[primary({"name": "new", "uri": uri, "detectStructure": True})])
+    assert codes(result.findings) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ({"relationalPath": ["prod", "sales"]}, []),
+        ({"relationalPath": ["prod"]}, ["warning"]),
+        ({"relationalPath": ["prod.sales", "sales"]}, ["error"]),
+    ],
+)
+def test_a_swap_that_breaks_the_path_to_a_table(dry, body, expected):
+    result = dry([table_input("dev.sales.t", None, kind="bigquery")], swaps=[{"dataset": "t", "set": body}])
+    assert [(one.code, one.severity) for one in result.findings] == [("broken-path", one) for one in expected]
+
+
+def test_a_doubled_slash_in_a_swap_is_a_warning(dry):
+    result = dry([Q1], swaps=[{"dataset": "q1.csv", "set": {"path": "/in//q2.csv"}}])
+    assert (codes(result.findings), result.errors) == (["broken-path"], [])
+
+
+@pytest.mark.parametrize(("keys", "expected"), [({}, ["uncertain"]), ({"connectionId": 3}, [])])
+def test_a_new_table_needs_a_connection(dry, keys, expected):
+    assert codes(dry([Q1], swaps=[primary({"name": "t", "tableName": "t", **keys})]).findings) == expected
+
+
+@pytest.mark.parametrize(("key", "expected"), [("variable", []), ("varable", ["invalid-rule", "untouched"])])
+def test_a_misspelt_parameter_value_is_no_wildcard(dry, key, expected):
+    given = {
+        "type": "path",
+        "overrideKey": "day",
+        "value": {key: {"value": "b"}},
+        "insertionIndices": [{"index": 4}],
+    }
+    assert (
+        codes(dry([DAILY], swaps=[{"dataset": "a.csv", "set": {"runParameters": [given]}}]).errors)
+        == expected
+    )
+
+
+def test_a_swap_mends_the_offset_that_a_rule_left_stale(dry):
+    parts = [file_output("hdfs:///dev/out/.csv", [parameter("day", "a", 9)])]
+    rule = {"type": "fileLocation", "on": "/dev", "with": "/production"}
+    assert "Move it with a swap" in said(dry(parts, rule), "broken-path")
+    swaps = [{"output": "Clean orders", "set": {"uri": "hdfs:///production/out/.csv"}}]
+    target = {"storage": {"writable": ["hdfs:///production/out/a.csv"]}}
+    assert dry(parts, rule, swaps=swaps, target=target).errors == []
+
+
+def test_sql_that_spells_its_parameter_out_is_told_to_drop_it(dry):
+    parts = [sql_input("select * from ", [parameter("table", "dev", 14, "sql")])]
+
+    def swapped(**keys):
+        swaps = [{"dataset": "query", "set": {"raw": "call p()", **keys}}]
+        return dry(parts, swaps=swaps, target={"connections": [WAREHOUSE]})
+
+    assert "or to `[]`" in said(swapped(), "broken-path")
+    assert swapped(runParameters=[]).errors == []

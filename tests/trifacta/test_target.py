@@ -273,3 +273,23 @@ def test_a_collision_that_hangs_on_an_unknown_value_is_a_warning(dry):
     rules = {"environmentParameterMapping": [{"overrideKey": "env.stage", "mappedOverrideKey": "env.p"}]}
     result = dry([*STAGED, file_output("s3://dev/out/a")], rule("s3Bucket", "dev", "b"), **rules)
     assert (result.errors, codes(result.findings)) == ([], ["collision"])
+
+
+@pytest.mark.parametrize("value", [{"varable": {"value": "p"}}, {"variable": {"valu": "p"}}])
+def test_a_misspelt_mapped_value_is_no_wildcard(dry, value):
+    source = file_input(
+        "gs://b/in/a", template="//a", parameters=[parameter("env.d", "in", 1, environment=True)]
+    )
+    result = dry([source], environmentParameterMapping=[{"overrideKey": "env.d", "mappedValue": value}])
+    assert "holds no text" in said(result, "invalid-rule")
+
+
+def test_the_storage_check_leaves_a_users_own_fake_file_system_alone(dry):
+    from pyfakefs.fake_pathlib import FakePath
+
+    before = FakePath.filesystem
+    result = dry(
+        [file_input("s3://b/A")], target={"storage": {"files": ["s3://b/A"], "denied": ["s3://b/a"]}}
+    )
+    assert (result.findings, result.find("$.inputs[*].uri")) == ([], ["s3://b/A"])
+    assert FakePath.filesystem is before

@@ -242,3 +242,10 @@ def test_a_shipped_file_is_strict_json_and_yaml_is_taken_as_typed(saved, tmp_pat
     assert run(package, rules={"valueImportRules": tmp_path / "rules.yaml"}).find("$.inputs[0].path") == [
         "/2.0/x"
     ]
+
+
+def test_an_empty_rules_file_moves_nothing_and_fails(saved, tmp_path):
+    package = saved([file_input("s3://dev/a")])
+    (tmp_path / "values.json").write_text("[]")
+    assert codes(run(package, rules={"valueImportRules": tmp_path / "values.json"}).errors) == ["untouched"]
+    assert run(package, rules={"valueImportRules": []}).errors == []

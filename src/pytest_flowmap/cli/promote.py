@@ -8,14 +8,12 @@ from pathlib import Path
 import click
 
 from pytest_flowmap.cli.selection import passing_test, takes_case
-from pytest_flowmap.files.jsontext import plain_copy
 from pytest_flowmap.live.client import connect
 from pytest_flowmap.live.promotion import Promotion, calls_of, recipe_to_run
 from pytest_flowmap.live.upload import REZIPPED, plan_for, zipped
 from pytest_flowmap.model.errors import FlowmapError, display_path
 from pytest_flowmap.model.text import printable
 from pytest_flowmap.platforms.trifacta.plan import Call, Plan
-from pytest_flowmap.platforms.trifacta.secrets import without_secrets
 
 
 @click.command()
@@ -74,6 +72,6 @@ def _print_plan(plan: Plan, calls: list[Call]) -> None:
         _say(f"{number}. {call.text}")
         bodies = {"": call.body} if call.name else plan.mappings if call.kind == "import" else {}
         for name, body in bodies.items():
-            masked = json.dumps(without_secrets(plain_copy(body)), ensure_ascii=False)
+            masked = json.dumps(plan.shown(body), ensure_ascii=False)
             _say(f"   {name}: {masked}" if name else f"   {masked}")
     _say("")

@@ -63,9 +63,9 @@ def check_route(run: Run) -> Iterator[Finding]:
             yield mapping.finding("uncertain", message, severity="warning")
     elif edition:
         message = (
-            f"This is a {edition} export, and the cloud editions have no "
-            "import rules. Use `connectionIdMapping`, "
-            "`environmentParameterMapping` and `swaps`, or name the deployment in `target.deployment`."
+            f"This is a {edition} export, and the cloud editions have no import rules. "
+            "Use `connectionIdMapping`, `environmentParameterMapping` and `swaps`, "
+            "or name the deployment in `target.deployment`."
         )
         for rule in rules.among("objectImportRules", "valueImportRules"):
             yield rule.finding("ignored-rule", message)
@@ -77,7 +77,7 @@ def check_secrets(run: Run) -> Iterator[Finding]:
             if names := secret_headers(hook.headers) + ["secretKey"] * bool(hook.secretKey):
                 message = (
                     f"The package holds this webhook's {listed(names)} in clear text. "
-                    "Replace the secret, and remove it from the flow before the next export."
+                    "If that is a secret, replace it, and remove it from the flow before the next export."
                 )
                 yield warning("exposed-secret", hook.subject, message)
 
@@ -102,7 +102,8 @@ def check_offsets(run: Run) -> None:
             meant = {at: moved_offset(old, new, at) for at, _ in parameter.slots if old != new}
             if stale := [offset for at, offset in meant.items() if offset != at]:
                 index = "new offsets" if stale[0] is None else f"the index {stale[0]}"
-                mend = f"Set `runParameters` with {index}" if place.role == "input" else "Move it with a swap"
+                mend = f"Set `runParameters` with {index} (or to `[]`, if the new text needs none)"
+                mend = mend if place.role == "input" else "Move it with a swap"
                 message = (
                     f"`{parameter.name or 'A pattern'}` goes in at a fixed offset, and the text before that "
                     f"has changed length, so jobs use {shown(where(place))}. {mend}, or keep the length."
@@ -151,10 +152,10 @@ def _is_held(place: Place, held: dict[str, set[str | None]]) -> bool:
 
 
 def is_unmoved(place: Place) -> bool:
-    origin = place.origin
+    origin = place.origin or place.replaces
     if origin is None:
         return False
-    if not place.changes and not place.parameters:
+    if place.origin and not place.changes and not place.parameters:
         return _uuid(place) == _uuid(origin)
     return address(place) == address(origin) and _uuid(place) == _uuid(origin)
 
@@ -165,13 +166,15 @@ def _uuid(place: Place) -> str | None:
 
 def check_untouched(run: Run, faulty: set[Connection], lacking: set[str | None]) -> None:
     """`faulty` and `lacking` are the connections and parameters whose errors already say what to do."""
-    if not run.rules.by_name or not run.is_complete:
+    # A rules file counts even if it is empty: it is what gets shipped, and it moves nothing.
+    if not (run.rules.by_name or run.rules.names_a_file) or not run.is_complete:
         return
     erring = {finding.subject for finding in run.findings if finding.severity == "error"}
     for place in run.places:
-        if place.subject in erring or not is_unmoved(place) or not place.origin:
+        if place.subject in erring or not is_unmoved(place):
             continue
-        if place.origin.connection not in faulty and not any(one.name in lacking for one in place.parameters):
+        connection = (place.origin or place).connection
+        if connection not in faulty and not any(one.name in lacking for one in place.parameters):
             verb = "reads" if place.role == "input" else "writes to"
             message = (
                 f"It still {verb} {shown(where(place))}. {_mend(run, place)}, or `allow` it if it is shared."
@@ -180,8 +183,13 @@ def check_untouched(run: Run, faulty: set[Connection], lacking: set[str | None])
 
 
 def _mend(run: Run, place: Place) -> str:
+    if place.replaces:
+        return "Give the swap another location"
     if any(one.is_environment for one in place.parameters):
-        return "Map its parameter in `environmentParameterMapping`"
+        return (
+            "Map its parameter in `environmentParameterMapping`, "
+            "give the target's own value in `target.environmentParameters`"
+        )
     if place.skipped_as:
         return f"Rules skip {place.skipped_as}, so move it with a swap"
     if run.package.cloud_edition and not run.target.deployment:

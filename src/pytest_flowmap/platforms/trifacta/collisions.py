@@ -24,9 +24,8 @@ def check_collisions(run: Run) -> None:
         other = first.setdefault((place.role, now), place)
         if other is not place and other.origin and address(other.origin) != address(place.origin):
             message = (
-                f"{shown(where(place.origin))} and "
-                f"{shown(where(other.origin))} (`{other.subject}`) both become "
-                f"{shown(where(place))}. Keep the part that tells them apart."
+                f"{shown(where(place.origin))} and {shown(where(other.origin))} (`{other.subject}`) "
+                f"both become {shown(where(place))}. Keep the part that tells them apart."
             )
             _report(run, place, other, message, "merged", is_error=True)
     for output, source in _landings(addresses):

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from typing import cast
 
 from pyfakefs.fake_file import FakeDirectory, FakeFile
-from pyfakefs.fake_filesystem import FakeFilesystem, OSType
+from pyfakefs.fake_filesystem import FakeFilesystem
 
 from pytest_flowmap.model.text import nearest
 from pytest_flowmap.platforms.trifacta.model import Uri
@@ -67,9 +67,10 @@ class Disk:
     def __init__(self, writable: Listing, denied: Listing) -> None:
         self._writable, self._denied = writable.folders, denied.folders
         self._fs = FakeFilesystem()
-        self._fs.os = OSType.LINUX
-        self._root = self._fs.create_dir("/stores")
-        self._root.st_mode = stat.S_IFDIR | _READABLE
+        # No path is ever parsed, so only this differs between hosts. The setters `os`, `is_macos` and
+        # `is_windows_fs` would rebind the pathlib of a user's own `fs` fixture.
+        self._fs.is_case_sensitive = True
+        self._root = FakeDirectory("stores", _READABLE, self._fs)
 
     def can_read(self, uri: str) -> bool:
         return bool(self._mode(uri) & stat.S_IROTH)

@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pytest_flowmap.files.disk import decode
 from pytest_flowmap.files.node import Node
 from pytest_flowmap.model.records import Finding, warning
-from pytest_flowmap.model.text import unknown_name
+from pytest_flowmap.model.text import counted, unknown_name
 from pytest_flowmap.platforms.protocol import Settings
 from pytest_flowmap.platforms.trifacta import rows, schema
 from pytest_flowmap.platforms.trifacta.model import Connection, Id
@@ -43,8 +43,8 @@ class Saved(NamedTuple, Generic[T]):
         if len(self.items) >= self.total:
             return None
         return (
-            f"`target.{self.key}` is a cut-off page: it holds {len(self.items):,} items, and its `count` is "
-            f"{self.total:,}. Save every page, as `flowmap pull` does."
+            f"`target.{self.key}` is a cut-off page: it holds {counted(len(self.items), 'item')}, "
+            f"and its `count` is {self.total:,}. Save every page, as `flowmap pull` does."
         )
 
 

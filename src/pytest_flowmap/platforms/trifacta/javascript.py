@@ -47,9 +47,6 @@ class BadPattern(Exception):
 class Runaway(Exception):
     """The pattern has used up its time or memory."""
 
-    def __init__(self, pattern: "Pattern") -> None:
-        self.pattern = pattern
-
 
 class Hit(NamedTuple):
     """One value that a pattern matched. `head`, `matched` and `tail` split it at the first match."""
@@ -113,7 +110,7 @@ class Pattern:
             try:
                 reply = json.loads(replace(request))
             except (failure, MemoryError):
-                raise Runaway(self) from None
+                raise Runaway from None
             self._seconds -= time.process_time() - started
         if isinstance(reply, str):
             raise BadPattern(reply)

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 from pytest_flowmap.model.records import Severity
 from pytest_flowmap.model.text import shown, whole_word
 from pytest_flowmap.platforms.trifacta.javascript import Hit, Pattern, Runaway
-from pytest_flowmap.platforms.trifacta.model import URI_FIELDS, Parameter, Place, variable_text
+from pytest_flowmap.platforms.trifacta.model import (
+    URI_FIELDS,
+    Hidden,
+    Parameter,
+    Place,
+    Webhook,
+    variable_text,
+)
 from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.templates import field_of, readable, resolved
@@ -35,6 +42,7 @@ class Spot(NamedTuple):
     field: str | None = None
     is_reach_unknown: bool = False
     is_parameter: bool = False
+    is_masked: bool = False
 
 
 class Old(NamedTuple):
@@ -58,10 +66,8 @@ def find_leftovers(run: Run, applied: list[Applied]) -> None:
         if key not in found or (found[key][0].severity, spot.severity) == ("warning", "error"):
             found[key] = spot, old
     for spot, old in found.values():
-        message = (
-            f"`{old.text}` remains in {spot.label}, which rules do not "
-            f"reach: {shown(spot.text, 120)}. {spot.mend}."
-        )
+        quote = "" if spot.is_masked else f": {shown(spot.text, 120)}"
+        message = f"`{old.text}` remains in {spot.label}, which rules do not reach{quote}. {spot.mend}."
         run.findings.append(old.rule.finding("leftover", message, spot.subject, spot.severity, spot.label))
         if spot.is_reach_unknown and spot.field == old.field:
             message = f"flowmap assumes that rules skip {spot.label}. The vendor does not settle this."
@@ -140,7 +146,7 @@ def _by_pattern(run: Run, applied: list[Applied], spots: list[Spot]) -> Iterator
         try:
             hits = _telling_hits(pattern, [value for value, _ in candidates]) if candidates else {}
         except Runaway:
-            report_runaway(run, rule)
+            report_runaway(run, rule, pattern)
             return
         results = {hit.after for hit in reached.values()} if hits else set()
         for value, spot in candidates if hits else ():
@@ -190,10 +196,18 @@ def _spots(run: Run) -> Iterator[Spot]:
             if parameter.text:
                 yield Spot(parameter.subject, "a flow parameter", parameter.text, _IN_THE_FLOW, "warning")
         for hook in flow.webhooks:
-            for part, text in (("URL", hook.url), ("body", hook.body)):
-                if text:
-                    text = text if isinstance(text, str) else shown(text, 1_000_000)
-                    yield Spot(hook.subject, f"a webhook's {part}", text, _IN_THE_FLOW, "warning")
+            yield from _webhook_spots(hook, run.package.hidden)
+
+
+def _webhook_spots(hook: Webhook, hidden: Hidden) -> Iterator[Spot]:
+    for part, text in (("URL", hook.url), ("body", hook.body)):
+        if text:
+            text = text if isinstance(text, str) else shown(text, 1_000_000)
+            yield Spot(hook.subject, f"a webhook's {part}", text, _IN_THE_FLOW, "warning")
+    for name, text in hidden.headers.get(str((hook.id, hook.name)), {}).items():
+        yield Spot(
+            hook.subject, f"a webhook's header `{name}`", text, _IN_THE_FLOW, "warning", is_masked=True
+        )
 
 
 def _location_spots(place: Place) -> Iterator[Spot]:

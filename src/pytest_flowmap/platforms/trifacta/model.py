@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from pytest_flowmap.files.jsontext import Steps
 from pytest_flowmap.model.records import Change, Finding
@@ -128,6 +128,8 @@ class Place(Struct, kw_only=True, eq=False):
 
     origin: "Place | None" = None
     """As it was exported. A dataset that a swap brings in has none."""
+    replaces: "Place | None" = None
+    """For such a dataset, the exported one whose reader it takes over."""
     changes: tuple[Change, ...] = ()
     swapped: tuple[str, ...] = ()
     """The fields that a swap has set."""
@@ -215,9 +217,19 @@ class Export(NamedTuple):
     is_flat: bool
 
 
+class Hidden(Struct):
+    """What masking has taken out of a package, and a dry run must still know. It is never shown."""
+
+    locations: dict[str, set[str]] = {}
+    """The texts behind each masked location, and behind each masked part of one."""
+    headers: dict[str, dict[str, str]] = {}
+    """The headers that do not look like secrets, by their webhook's id and name."""
+
+
 class Package(Struct):
     definitions: list[Any] = []
     """With their secrets masked."""
+    hidden: Hidden = field(default_factory=Hidden)
     exports: list[Export] = []
     flows: list[Flow] = []
     places: list[Place] = []

@@ -54,6 +54,8 @@ class _Mapper:
         code, message = "unused-rule", None
         if (body.mappedOverrideKey is None) == (body.mappedValue is None):
             code, message = "invalid-rule", "Give exactly one of `mappedOverrideKey` and `mappedValue`."
+        elif body.mappedValue is not None and variable_text(body.mappedValue) is None:
+            code, message = "invalid-rule", "`mappedValue` holds no text. Write `{variable: {value: X}}`."
         elif name in self.rules:
             message = f"{self.rules[name].name} has already mapped `{name}`. Remove one of them."
         elif name not in names:

@@ -5,11 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import to_builtins
 
-from pytest_flowmap.files.jsontext import pretty
+from pytest_flowmap.files.jsontext import plain_copy, pretty
 from pytest_flowmap.model.errors import FlowmapError
 from pytest_flowmap.model.text import printable
 from pytest_flowmap.platforms.trifacta.model import Package
 from pytest_flowmap.platforms.trifacta.run import Run
+from pytest_flowmap.platforms.trifacta.secrets import masked_rule, without_secrets
 from pytest_flowmap.platforms.trifacta.swaps import Done
 from pytest_flowmap.platforms.trifacta.templates import where
 
@@ -37,6 +38,15 @@ class Plan(NamedTuple):
     @property
     def needs_deployment(self) -> bool:
         return self.deployment is not None or any(self.rules.values())
+
+    def shown(self, body: Any) -> Any:
+        """A copy of a call's body, fit to be printed."""
+        body = plain_copy(body)
+        for rule in body if isinstance(body, list) else ():
+            if "on" in rule:
+                texts = masked_rule(rule["type"], rule["on"], rule["with"], self.package.hidden)
+                rule["on"], rule["with"] = texts
+        return without_secrets(body)
 
     def calls(self) -> Iterator[Call]:
         base, upload = f"/v4/deployments/{self.deployment or '{id}'}", "/v4/flows/package"

@@ -24,7 +24,8 @@ def read_package(archive: Archive) -> Package:
         content, file = archive.read(member), archive.position(member).file
         value = _parse_json5(content, file) if member.lower().endswith("5") else parse_json(content, file)
         if isinstance(value, dict) and all(isinstance(value.get(key), dict) for key in ("metadata", "data")):
-            root = Node(without_secrets(value), Origin(file.parent, file), (len(package.definitions),))
+            value = without_secrets(value, package.hidden)
+            root = Node(value, Origin(file.parent, file), (len(package.definitions),))
             package.definitions.append(root.value)
             Definition(root, package).read()
             if package.original_zip is None:

@@ -44,6 +44,7 @@ class RuleSet:
         self.findings: list[Finding] = []
         self.by_name: dict[str, Rule[Any]] = {}
         self.is_readable = True
+        self.names_a_file = any(isinstance(node.value, str) for node in settings.values())
         self.objects = self._read("objectImportRules", schema.ObjectRule)
         self.connections = self._read("connectionIdMapping", schema.ConnectionMapping)
         self.values = self._read("valueImportRules", schema.ValueRule)

@@ -86,9 +86,10 @@ def _swaps(package: Package, places: list[Place]) -> Iterator[str]:
 
 
 def _setting(place: Place) -> str:
+    names = ", ".join(["NEW", *map(quoted, (place.dbPath or ())[1:])])
     if place.role == "output":
-        return f"uri: {quoted(f'{place.scheme}NEW{place.path}')}" if place.uri else "dbPath: [NEW]"
+        return f"uri: {quoted(f'{place.scheme}NEW{place.path}')}" if place.uri else f"dbPath: [{names}]"
     if place.path is None:
-        return "raw: [NEW]" if place.sql else "relationalPath: [NEW]"
+        return "raw: [NEW]" if place.sql else f"relationalPath: [{names}]"
     field = "bucket" if place.bucket else "host" if place.host else "path"
-    return f"{TEMPLATE_KEYS[field] if field in place.templates else field}: NEW"
+    return f"{TEMPLATE_KEYS[field] if field in place.templates else field}: {'/' * (field == 'path')}NEW"

@@ -56,14 +56,14 @@ class _Checker:
 
     def _name(self, place: Place) -> str:
         """A URI with no host means the default store, known if the target has just one of its kind."""
+        if is_approximate(place):
+            self.run.skip("path parameters taken as wildcards")
         text = address(place).text
         scheme, _, rest = text.partition("://")
         if rest.startswith("/"):
             stores = [root for root in self.roots if root.startswith(f"{scheme}://")]
             if len(stores) == 1:
                 return stores[0] + rest
-        if is_approximate(place):
-            self.run.skip("path parameters taken as wildcards")
         return text
 
     def check_input(self, place: Place) -> None:

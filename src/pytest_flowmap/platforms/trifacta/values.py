@@ -1,16 +1,18 @@
 """Value rules: in order, each on the result of the one before."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pytest_flowmap.files import limits
 from pytest_flowmap.model.text import listed, nearest, shown
 from pytest_flowmap.platforms.trifacta.damage import Damage, damages, loose_dots
+from pytest_flowmap.platforms.trifacta.guarded import GuardedPattern
 from pytest_flowmap.platforms.trifacta.javascript import BadPattern, Hit, Pattern, Runaway
 from pytest_flowmap.platforms.trifacta.model import S3_KINDS, Place
 from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import ValueRule
+from pytest_flowmap.platforms.trifacta.secrets import masked_rule
 from pytest_flowmap.platforms.trifacta.spelling import misspellings, syntax_advice
 
 FIELDS = {
@@ -38,10 +40,10 @@ def values_of(places: Iterable[Place], field: str) -> list[str]:
     return [value for place in places if (value := getattr(place, field)) is not None]
 
 
-def report_runaway(run: Run, rule: Rule[ValueRule]) -> None:
+def report_runaway(run: Run, rule: Rule[ValueRule], pattern: Pattern) -> None:
     run.is_complete = False
     message = (
-        f"`{rule.body.on}` backtracks or grows without end, and was stopped within {limits.REGEX_SECONDS} s. "
+        f"`{pattern.on}` backtracks or grows without end, and was stopped within {limits.REGEX_SECONDS} s. "
         "Remove the nested repetition, as in `(a+)+`."
     )
     run.findings.append(rule.finding("invalid-rule", message))
@@ -49,19 +51,29 @@ def report_runaway(run: Run, rule: Rule[ValueRule]) -> None:
 
 def apply_value_rules(run: Run) -> list[Applied]:
     rewriter = _Rewriter(run)
-    for rule in run.rules.values:
-        rule.summary = f"{rule.body.type} {rule.body.on} → {rule.body.replacement}"
-    for rule in run.rules.values:
-        pattern = Pattern(rule.body.on, rule.body.replacement)
+    for rule, clear, pattern in list(_patterns(run)):
         try:
-            rewriter.apply(rule, pattern)
+            rewriter.apply(rule, clear, pattern)
         except BadPattern as fault:
             message = f"`{pattern.on}` is not a JavaScript regex: {fault}. {syntax_advice(pattern)}"
             run.findings.append(rule.finding("invalid-rule", message))
         except Runaway:
-            report_runaway(run, rule)
+            report_runaway(run, rule, pattern)
             break
     return rewriter.applied
+
+
+def _patterns(run: Run) -> Iterator[tuple[Rule[ValueRule], Pattern, Pattern]]:
+    """Each rule with its pattern as written, and with the one that may be quoted. Sets its summary."""
+    hidden = run.package.hidden
+    written, is_guarded = dict(hidden.locations), bool(hidden.locations)
+    for rule in run.rules.values:
+        body = rule.body
+        clear = Pattern(body.on, body.replacement)
+        texts = masked_rule(body.type, body.on, body.replacement, hidden)
+        rule.summary = f"{body.type} {texts[0]} → {texts[1]}"
+        is_guarded |= texts != (body.on, body.replacement)
+        yield rule, clear, GuardedPattern(clear, texts, FIELDS[body.type], written) if is_guarded else clear
 
 
 class _Rewriter:
@@ -82,7 +94,7 @@ class _Rewriter:
             ]
         return self.holders[field]
 
-    def apply(self, rule: Rule[ValueRule], pattern: Pattern) -> None:
+    def apply(self, rule: Rule[ValueRule], clear: Pattern, pattern: Pattern) -> None:
         field = FIELDS[rule.body.type]
         places = self._holding(field)
         values = values_of(places, field)
@@ -90,7 +102,7 @@ class _Rewriter:
         found = pattern.compile_and_hit([*values, *files.values()])
         hits = {value: found[value] for value in values if value in found} if found else {}
         applied = Applied(rule, pattern, field, hits)
-        for code, severity, message in misspellings(pattern):
+        for code, severity, message in misspellings(clear):
             self.run.findings.append(rule.finding(code, message, severity=severity))
         if applied.hits:
             self._rewrite(applied, places)

@@ -4,11 +4,23 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pytest_flowmap.model.secrets import masked_text
+from pytest_flowmap.model.secrets import masked, masked_text
+from pytest_flowmap.model.text import listed
 from pytest_flowmap.platforms.trifacta import rows
 from pytest_flowmap.platforms.trifacta.inventory import SavedDataset
-from pytest_flowmap.platforms.trifacta.model import BUCKET_KINDS, TEMPLATE_KEYS, URI_FIELDS, Place, Uri
-from pytest_flowmap.platforms.trifacta.schema import DatasetBody
+from pytest_flowmap.platforms.trifacta.model import (
+    BUCKET_KINDS,
+    TEMPLATE_KEYS,
+    URI_FIELDS,
+    Parameter,
+    Place,
+    Uri,
+    variable_text,
+)
+from pytest_flowmap.platforms.trifacta.schema import BodyParameter, DatasetBody
+from pytest_flowmap.platforms.trifacta.secrets import masked_part
+
+_VALUES_WITHOUT_TEXT = ("pattern", "dateRange", "timestamp")
 
 
 class BadSwap(Exception):
@@ -35,19 +47,21 @@ def changed(place: Place, body: DatasetBody) -> Place:
         kind, misfit = ("a table", file_keys) if place.path is None else ("a file", table_keys)
         raise BadSwap(f"`{place.name}` is {kind}, so `{misfit[0]}` does not apply. Remove the key.")
     if body.runParameters is not None:
-        after.parameters = tuple(
-            rows.RunParameter(
-                one.type,
-                one.overrideKey,
-                one.value,
-                [rows.Insertion(slot.index, slot.order) for slot in one.insertionIndices],
-                one.isEnvironmentParameter,
-            ).parameter()
-            for one in body.runParameters
-        )
+        after.parameters = tuple(map(_parameter, body.runParameters))
     if body.isDynamic is False:
         after.templates, after.parameters = {}, ()
     return after
+
+
+def _parameter(given: BodyParameter) -> Parameter:
+    if variable_text(given.value) is None and not given.value.keys() & _VALUES_WITHOUT_TEXT:
+        raise BadSwap(
+            f"A parameter's `value` is `{{variable: {{value: X}}}}`, or has {listed(_VALUES_WITHOUT_TEXT)}."
+        )
+    value = masked(given.overrideKey or "", given.value)
+    slots = [rows.Insertion(slot.index, slot.order) for slot in given.insertionIndices]
+    row = rows.RunParameter(given.type, given.overrideKey, value, slots, given.isEnvironmentParameter)
+    return row.parameter()
 
 
 def _given(body: DatasetBody, *keys: str) -> list[str]:
@@ -63,17 +77,20 @@ def _move_file(place: Place, body: DatasetBody) -> None:
     elif body.uri is not None:
         raise BadSwap("`uri` needs its scheme, as in `s3://bucket/folder/file.csv`.")
     elif body.path is not None:
-        place.path = body.path
+        place.path = whole.path
     for field in ("bucket", "host", "userinfo"):
         if (value := getattr(body, field)) is None:
             continue
+        value = masked_part(field, value)
         if (field == "bucket") != (place.kind in BUCKET_KINDS):
             raise BadSwap(f"`{place.kind}` storage has no {field}. Give the whole `uri`.")
         if whole.kind and getattr(whole, field) not in (None, value):
             raise BadSwap(f"The URI and `{field}` name different places. Give only one of them.")
         setattr(place, field, value)
     given = {field: getattr(body, key) for field, key in TEMPLATE_KEYS.items()}
-    place.templates = place.templates | {field: text for field, text in given.items() if text is not None}
+    place.templates = place.templates | {
+        field: masked_part(field, text) for field, text in given.items() if text is not None
+    }
     place.uri = place.joined_uri()
 
 
@@ -106,6 +123,7 @@ def from_inventory(blank: Place, saved: SavedDataset) -> Place:
     place.parameters = tuple(
         one.parameter() for one in (listed.get("data", []) if isinstance(listed, dict) else listed)
     )
-    place.sql, place.uri = place.sql and masked_text(place.sql), place.uri and masked_text(place.uri)
-    place.userinfo = Uri.parse(place.uri or "").userinfo or place.userinfo
+    for field in ("sql", "uri", "path", "userinfo"):
+        if text := getattr(place, field):
+            setattr(place, field, masked_part(field, text))
     return place

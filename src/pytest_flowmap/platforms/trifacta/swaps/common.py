@@ -15,6 +15,7 @@ from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import NewDataset, Swap, SwapBody
 from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap
+from pytest_flowmap.platforms.trifacta.values import values_of
 
 Named = TypeVar("Named", Place, Recipe)
 NodeKey = tuple[Flow, Id | None]
@@ -108,14 +109,23 @@ def take(run: Run, rule: Rule[Swap], place: Place, after: Place) -> None:
 
 
 def check_written(run: Run, rule: Rule[Swap], before: Place, after: Place) -> None:
-    for field in (*URI_FIELDS, "table"):
-        old, new = getattr(before, field) or "", getattr(after, field)
-        if new is None or new == old:
-            continue
-        if damage := corruption(field, old, new):
-            problem = f"{damage.problem}. {damage.mend}"
-        elif field == "path" and not new.startswith("/"):
-            problem = f"a path starts with `/`. Write `/{new}`."
-        else:
-            continue
-        note(run, rule, after.subject, "broken-path", f"The swap gives {shown(new)}: {problem}", "error")
+    for field in (*URI_FIELDS, "dbPath", "table"):
+        olds = values_of([before], field)
+        for new in values_of([after], field):
+            if new not in olds and (fault := _fault(field, "".join(olds), new)):
+                message = f"The swap gives {shown(new)}: {fault[1]}"
+                note(run, rule, after.subject, "broken-path", message, fault[0])
+    if after.kind == "bigquery" and after.dbPath != before.dbPath and len(after.dbPath or ()) != 2:
+        message = f"The swap gives {shown(after.dbPath)}, but a BigQuery path is `[project, dataset]`."
+        note(run, rule, after.subject, "broken-path", message, "warning")
+
+
+def _fault(field: str, old: str, new: str) -> tuple[Severity, str] | None:
+    if damage := corruption(field, old, new):
+        return "error", f"{damage.problem}. {damage.mend}"
+    if field == "path" and not new.startswith("/"):
+        return "error", f"a path starts with `/`. Write `/{new}`."
+    if field == "path" and new.count("//") > old.count("//"):
+        # An object's key may really hold one.
+        return "warning", "a `/` is doubled. Remove it, unless the store has it too."
+    return None

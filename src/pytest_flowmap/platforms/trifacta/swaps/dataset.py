@@ -1,17 +1,13 @@
 """A new location for a dataset, which every reader of it sees."""
 
 from pytest_flowmap.model.text import shown
-from pytest_flowmap.platforms.trifacta.model import Place
+from pytest_flowmap.platforms.trifacta.model import TEMPLATE_KEYS, Place
 from pytest_flowmap.platforms.trifacta.rules import Rule
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import Swap, SwapBody
 from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap, changed
 from pytest_flowmap.platforms.trifacta.swaps.common import Graph, take
-from pytest_flowmap.platforms.trifacta.templates import (
-    matcher,
-    previews,
-    spliced,
-)
+from pytest_flowmap.platforms.trifacta.templates import matcher, previews, spliced
 
 
 def set_dataset(run: Run, graph: Graph, rule: Rule[Swap], place: Place, body: SwapBody) -> None:
@@ -30,8 +26,7 @@ def set_dataset(run: Run, graph: Graph, rule: Rule[Swap], place: Place, body: Sw
         elif given != getattr(place, field) and not matcher(spliced(after, field) or "").match(given or ""):
             message = (
                 f"The dataset is parameterised, so {shown(given)} only changes its preview, and jobs read "
-                f"{shown(preview)}. Set its template too (`dynamicPath`, "
-                "`dynamicBucket`), or `isDynamic: false`."
+                f"{shown(preview)}. Set `{TEMPLATE_KEYS[field]}` too, or `isDynamic: false`."
             )
             place.doubts += ((field, "", rule.finding("leftover", message, place.subject)),)
     take(run, rule, place, after)

@@ -66,10 +66,12 @@ def _destinations(own: list[Place], at: str | None, *, is_file: bool, must_agree
 
 def _carry_parameters(place: Place, after: Place) -> None:
     """Whoever edits an output by hand keeps each parameter in its place, unless its value is spelled out."""
+    # A rule leaves the offsets as they were exported.
+    basis = place if "parameters" in place.swapped else place.origin or place
     kept = []
     for parameter in place.parameters:
         field = field_of(parameter, place)
-        old, new = template_of(place, field) or "", template_of(after, field) or ""
+        old, new = template_of(basis, field) or "", template_of(after, field) or ""
         offsets = [(moved_offset(old, new, offset), order) for offset, order in parameter.slots]
         slots = tuple((offset, order) for offset, order in offsets if offset is not None)
         is_spelled_out = parameter.text and parameter.text in new and parameter.text not in old

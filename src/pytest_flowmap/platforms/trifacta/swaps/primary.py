@@ -9,9 +9,7 @@ from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.schema import NewDataset, Swap
 from pytest_flowmap.platforms.trifacta.swaps.bodies import BadSwap, created, from_inventory
 from pytest_flowmap.platforms.trifacta.swaps.common import Graph, check_written, given_keys, note
-from pytest_flowmap.platforms.trifacta.templates import (
-    previews,
-)
+from pytest_flowmap.platforms.trifacta.templates import previews
 
 
 def swap_primary(run: Run, graph: Graph, rule: Rule[Swap], recipe: Recipe, body: NewDataset) -> Place:
@@ -28,6 +26,7 @@ def swap_primary(run: Run, graph: Graph, rule: Rule[Swap], recipe: Recipe, body:
         new = known
     else:
         new = _existing(run, rule, blank, body) if body.importedDataset else _new(run, rule, blank, body, old)
+        new.replaces = (old.origin or old.replaces) if old else None
         _add(run, graph, rule, new)
     _connect(run, graph, recipe, new)
     run.record_for(rule, recipe, "primaryInput", before.name if before else None, new.name)
@@ -37,10 +36,9 @@ def swap_primary(run: Run, graph: Graph, rule: Rule[Swap], recipe: Recipe, body:
         run.dropped.append(old)
     if old and old.is_structured and new.is_structured is False and new.path is not None:
         message = (
-            f"`{old.name}` had parsing steps, but a dataset made through "
-            "the API is unstructured, so the recipe "
-            "gets one column of raw text. Set `detectStructure: true`, or "
-            "start the recipe with the parsing steps."
+            f"`{old.name}` had parsing steps, but a dataset made through the API is unstructured, "
+            "so the recipe gets one column of raw text. "
+            "Set `detectStructure: true`, or start the recipe with the parsing steps."
         )
         note(run, rule, new.subject, "dropped", message, "warning")
     return new
@@ -81,16 +79,13 @@ def _new(run: Run, rule: Rule[Swap], blank: Place, body: NewDataset, old: Place 
         place.path = dict(previews(place))["path"]
         place.uri = place.joined_uri()
     place.name = body.name or place.table or (place.path or "").rstrip("/").rpartition("/")[2] or rule.name
-    if not body.name:
-        note(
-            run,
-            rule,
-            place.subject,
-            "uncertain",
-            "The server may refuse a dataset with no `name`.",
-            "warning",
-        )
-    check_written(run, rule, replace(place, bucket=None, host=None, path=None, table=None), place)
+    lacking = ["name"] * (not body.name) + ["connectionId"] * (place.kind == "jdbc" and not place.connection)
+    if lacking:
+        message = f"The server may refuse a dataset without {listed(lacking)}. Add that to the swap."
+        note(run, rule, place.subject, "uncertain", message, "warning")
+    check_written(
+        run, rule, replace(place, bucket=None, host=None, path=None, dbPath=None, table=None), place
+    )
     return place
 
 
