@@ -88,3 +88,35 @@ def test_a_broad_pattern_says_nothing_against_a_swap(dry):
     swaps = [{"dataset": "it", "set": {"dynamicPath": "/prd/"}}]
     parts = [REACHED[0], dynamic("s3://b/tst/a", "/tst/")]
     assert dry(parts, rule("fileLocation", r"/^/\w+//", "/prod/"), swaps=swaps).findings == []
+
+
+@pytest.mark.parametrize(
+    ("applied", "left", "clean"),
+    [
+        (
+            rule("dbTableName", "dev_", "prod_"),
+            sql_input("select 1 from a, dev_orders"),
+            sql_input("select dev_flag"),
+        ),
+        (
+            rule("dbPath", "/$/", "_prod"),
+            sql_input("select 1 from sales.t"),
+            sql_input("select 1 from sales_prod.t"),
+        ),
+        (rule("s3Bucket", "dev", "prod"), dynamic("s3://lake-dev/a", "/"), dynamic("s3://lake-prod/a", "/")),
+        (
+            rule("s3Bucket", "/-dev$/", "-prod"),
+            dynamic("s3://b/x", "/", "lake-dev/x"),
+            dynamic("s3://b/x", "/"),
+        ),
+        (
+            rule("fileLocation", "-dev", "-prod"),
+            dynamic("s3://b/in-dev/a", "/in-dev/"),
+            dynamic("s3://b/x-dev/a", "/x-dev/"),
+        ),
+    ],
+)
+def test_a_rule_on_part_of_a_name_has_replaced_the_whole_name(dry, applied, left, clean):
+    parts = [*REACHED, file_input("s3://c/in-dev/y")]
+    assert [severity for severity, _ in leftovers(dry([*parts, left], applied))] == ["error"]
+    assert leftovers(dry([*parts, clean], applied)) == []

@@ -79,4 +79,7 @@ def test_import_rules_move_all_that_they_reach(package):
         package, rules={"valueImportRules": values, "objectImportRules": objects}, target={"deployment": 1}
     )
     errors = [one for one in result.errors if one.code != "unused-rule"]
-    assert all(one.code == "untouched" and "Rules skip" in one.message for one in errors)
+    skipped = {f"input:{one['name']}" for one in view["inputs"] if one["template"]}
+    for one in errors:
+        is_left = one.code == "leftover" and one.subject in skipped
+        assert is_left or (one.code == "untouched" and "Rules skip" in one.message)

@@ -249,3 +249,14 @@ def test_an_empty_rules_file_moves_nothing_and_fails(saved, tmp_path):
     (tmp_path / "values.json").write_text("[]")
     assert codes(run(package, rules={"valueImportRules": tmp_path / "values.json"}).errors) == ["untouched"]
     assert run(package, rules={"valueImportRules": []}).errors == []
+
+
+@pytest.mark.parametrize(("uri", "expected"), [("hdfs://dev:8020/a", ["broken-path"]), ("hdfs://dev/a", [])])
+def test_a_new_host_must_not_bring_a_second_port(dry, uri, expected):
+    rules = [{"type": "host", "on": "dev", "with": "prod:8020"}]
+    assert codes(dry([file_output(uri)], *rules).findings) == expected
+
+
+def test_a_port_that_is_stored_with_the_host_is_not_doubled(dry):
+    result = dry([file_input("hdfs://nn:8020/dev/a")], {"type": "fileLocation", "on": "dev", "with": "prod"})
+    assert result.find("$.inputs[*].uri") == ["hdfs://nn:8020/prod/a"]

@@ -55,10 +55,10 @@ class Old(NamedTuple):
 
 
 def find_leftovers(run: Run, applied: list[Applied]) -> None:
-    olds = [*_replaced(applied), *_swapped_away(run)]
-    if not olds and not applied:
+    spots = list(_spots(run)) if applied or run.rules.swaps else []
+    if not spots:
         return
-    spots = list(_spots(run))
+    olds = [*_replaced(applied), *_swapped_away(run)]
     found: dict[tuple[str, str], tuple[Spot, Old]] = {}
     for spot, old in (*_by_pattern(run, applied, spots), *_by_text(olds, spots)):
         # One finding for each subject and rule, and the gravest.
@@ -84,7 +84,21 @@ def _replaced(applied: list[Applied]) -> Iterator[Old]:
             pairs = {hit.matched: hit.inserted for hit in hits.values() if _takes_out(hit)}
         else:
             pairs = {pattern.on: pattern.replacement.replace("$&", pattern.on)}
+        results = {hit.after for hit in hits.values()}
+        for hit in hits.values():
+            if hit.before not in results and (field != "path" or _takes_out(hit)):
+                pairs.setdefault(*_whole_names(hit, field))
         yield from (Old(rule, field, text, new) for text, new in pairs.items() if text != new)
+
+
+def _whole_names(hit: Hit, field: str) -> tuple[str, str]:
+    """The old name and the new: a rule on `dev_` has replaced `dev_orders`."""
+    if field != "path":
+        return hit.before, hit.after
+    head = _WORD.match(hit.head[::-1]) if _WORD.match(hit.matched) else None
+    tail = _WORD.match(hit.tail) if _WORD.match(hit.matched[-1]) else None
+    front, back = head[0][::-1] if head else "", tail[0] if tail else ""
+    return front + hit.matched + back, front + hit.inserted + back
 
 
 def _swapped_away(run: Run) -> Iterator[Old]:

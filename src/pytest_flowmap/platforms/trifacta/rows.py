@@ -132,6 +132,8 @@ def locate(place: Place, source: Datasource, storage: Storage, relational: Relat
     place.path = next((path for path in (storage.path, source.path) if path is not None), place.path)
     place.bucket = storage.bucket or source.bucket or place.bucket
     place.host = storage.host or source.host or storage.blobHost or source.blobHost or place.host
+    if (place.host or "").endswith(place.port):
+        place.port = ""
     place.userinfo = (
         storage.userinfo or source.userinfo or storage.container or source.container or place.userinfo
     )

@@ -1,5 +1,6 @@
 """Value rules: in order, each on the result of the one before."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -137,6 +138,9 @@ class _Rewriter:
     def _inspect(self, applied: Applied, place: Place, hit: Hit, dot: Damage | None) -> None:
         for damage in damages(applied.pattern, applied.field, hit):
             _doubt(applied, place, hit, damage)
+        if applied.field == "host" and place.port and re.search(r":\d+$", hit.after):
+            problem = f"the port `{place.port}` stays, so the URI has two"
+            _doubt(applied, place, hit, Damage("broken-path", "error", problem, "Give only the host.", ":"))
         if dot:
             _doubt(applied, place, hit, dot)
         if place.parameters:
