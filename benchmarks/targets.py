@@ -28,8 +28,10 @@ outcome = dry_run(load_tests(Path(sys.argv[1]), {})[0]).outcome
 stored, value = plain_copy(outcome.view), plain_copy(outcome.view)
 stored["entities"][12345]["attributes"]["owner"] = "other"
 start = time.perf_counter()
-found = DeepDiff(stored, value) if sys.argv[2] == "deepdiff" else describe_differences(stored, value, outcome, "")
-assert found
+if sys.argv[2] == "flowmap":
+    assert describe_differences(stored, value, outcome, "")
+else:
+    assert DeepDiff(stored, value)
 with open(sys.argv[2], "a") as log:
     print(time.perf_counter() - start, file=log)
 """
@@ -37,7 +39,7 @@ TRIFACTA_CASE = r"""
   - name: case {n}
     rules:
       valueImportRules:
-        - {{type: fileLocation, on: '/^\/[^/]+\//', with: /release-{n}/}}
+        - {{type: fileLocation, on: '//(gsp050|jobrun)//', with: /release-{n}/}}
     expect:
       - {{path: "$.inputs[*].path", starts_with: /release-{n}/}}
       - {{path: "$.inputs[?(@.name == 'lab_customers.csv')].uri", ends_with: /release-{n}/lab_customers.csv}}
@@ -74,7 +76,8 @@ def _many_cases(folder: Path) -> None:
     folder.mkdir()
     top = (
         f"package: {json.dumps(str(SAMPLES / 'trifacta/real/v09.7_gs_bigquery.zip'))}\n"
-        "target: {deployment: 1}\nallow: [{code: untouched, subject: 'output:*', reason: a shared table}]\ncases:"
+        "target: {deployment: 1}\n"
+        "allow: [{code: untouched, subject: 'output:*', reason: a shared table}]\ncases:"
     )
     (folder / "many.flowmap.yaml").write_text(top + "".join(TRIFACTA_CASE.format(n=n) for n in range(1000)))
     (folder / "test_empty.py").write_text("".join(f"def test_{n}(): pass\n" for n in range(1000)))

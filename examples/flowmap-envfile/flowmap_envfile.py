@@ -21,10 +21,9 @@ class Target(Struct):
 
 
 class Applied(Outcome):
-    uniform_keys = ("settings",)
-
     def __init__(self, values: dict[str, str], rules: Settings) -> None:
         self.values = dict(values)
+        self.uniform_keys = {"settings": ("name", "value")}
         self.changes, self.findings, self.rules, self.unchecked = [], [], [], []
         for name, node in rules["set"].load().entries().items() if "set" in rules else ():
             rule = f"set.{name}"
@@ -34,7 +33,9 @@ class Applied(Outcome):
                 self.values[name] = node.text()
             else:
                 message = f"The file has no setting `{name}`. Correct the name."
-                self.findings.append(error("unused-rule", f"rule:{rule}", message, rule=rule, position=node.position))
+                self.findings.append(
+                    error("unused-rule", f"rule:{rule}", message, rule=rule, position=node.position)
+                )
         self.view = {"settings": [{"name": name, "value": value} for name, value in self.values.items()]}
 
     def package(self) -> dict[str, str]:

@@ -32,6 +32,7 @@ def test_a_file_that_holds_no_rule(tmp_path, key, content, subject):
     "rules",
     [
         {"transformers": [], "transforms": {}},
+        {"request": {"options": {}}},
         {"request": {"options": {"replicatedFrom": "cl1"}}},
         {"request": {"options": {"transformers": "[]", "transforms": json.dumps(UPPER)}}},
     ],

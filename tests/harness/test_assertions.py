@@ -124,6 +124,9 @@ def test_a_failure_names_the_line_the_thing_and_the_rule(project):
         ({"path": "$.inputs", "not_contains": {"bucket": "lake-prod"}}, "only whole objects"),
         ({"path": "$.inputs[0].bucket", "not_matches": "\bprod\b"}, "control character"),
         ({"path": "$.inputs[?(@.bucket =~ '/-prod$/')]", "absent": True}, "without the outer slashes"),
+        ({"path": "$.webhooks[?(@.uri =~ 'dev')]", "absent": True}, "Did you mean `url`"),
+        ({"path": "$.parameters[*].bucket", "count": 0}, "no field `bucket`"),
+        ({"path": "$.findings[?(@.field == 'x')]", "absent": True}, "no field `field`"),
         ({"path": "inputs[*].id"}, "Start it with `$`"),
     ],
 )

@@ -12,7 +12,7 @@ from tests.trifacta.build import object_rule, value_rule
 pytestmark = [
     needs_shared,
     pytest.mark.parametrize(
-        "package", sorted(SHARED.glob("trifacta/real/*.zip")), ids=lambda path: path.stem
+        "package", [pytest.param(path, id=path.stem) for path in sorted(SHARED.glob("trifacta/real/*.zip"))]
     ),
 ]
 

@@ -7,7 +7,11 @@ from pytest_flowmap.checks.jsonpath import Query
 from pytest_flowmap.model.records import Change, Finding
 from pytest_flowmap.model.verdict import DryRun
 
-_OWN_FIELDS = frozenset(Change.__struct_fields__ + Finding.__struct_fields__)
+_OWN_FIELDS = {"changes": Change.__struct_fields__, "findings": Finding.__struct_fields__}
+
+
+Keys = tuple[str | None, ...] | None
+"""The names on the way to a value, with None for a step into a list; or None where they vary."""
 
 
 class Document:
@@ -26,4 +30,13 @@ class Document:
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
-        return _OWN_FIELDS.union(self.dry_run.keys(), self.outcome.vocabulary())
+        return frozenset(self.dry_run.keys()).union(*_OWN_FIELDS.values(), self.outcome.vocabulary())
+
+    def fields_under(self, keys: Keys) -> list[str]:
+        """The fields that the items of a list would have, if they are known."""
+        match keys:
+            case (str(top), None) if top in _OWN_FIELDS:
+                return list(_OWN_FIELDS[top])
+            case (*_, str(key), None) if keys and keys[0] in self.outcome.view:
+                return list(self.outcome.uniform_keys.get(key, ()))
+        return []

@@ -1,7 +1,8 @@
 """What a platform makes of one package under one set of rules."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from types import MappingProxyType
 from typing import Any
 
 from pytest_flowmap.model.diagrams import Diagram
@@ -23,8 +24,11 @@ class Outcome(ABC):
     unchecked: list[str]
     """Short names of what could not be checked, such as `target.storage`."""
 
-    uniform_keys: Collection[str] = ()
-    """Keys of the view, as `inputs`, whose objects all have the same fields: any other name is a typo."""
+    uniform_keys: Mapping[str, Collection[str]] = MappingProxyType({})
+    """Keys of the view, as `inputs`, whose objects all have the same fields: any other name is a typo.
+
+    Where the fields are listed, that is known even of an empty list.
+    """
 
     @abstractmethod
     def package(self) -> Any:

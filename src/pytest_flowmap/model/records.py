@@ -1,5 +1,6 @@
 """What a dry run reports: changes, findings and the use of each rule."""
 
+from functools import partial
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -61,7 +62,8 @@ class RuleUse(Struct, frozen=True, gc=False):
     position: Position | None = None
 
 
-def error(
+def _finding(
+    severity: Severity,
     code: str,
     subject: str,
     message: str,
@@ -70,16 +72,8 @@ def error(
     position: Position | None = None,
     cause: str | None = None,
 ) -> Finding:
-    return Finding(code, "error", message, subject, rule, position, cause)
+    return Finding(code, severity, message, subject, rule, position, cause)
 
 
-def warning(
-    code: str,
-    subject: str,
-    message: str,
-    *,
-    rule: str | None = None,
-    position: Position | None = None,
-    cause: str | None = None,
-) -> Finding:
-    return Finding(code, "warning", message, subject, rule, position, cause)
+error = partial(_finding, "error")
+warning = partial(_finding, "warning")

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 from pytest_flowmap.files.node import kind_of
 from pytest_flowmap.model.records import MASK
+from pytest_flowmap.model.secrets import is_secret, masked_text
 from pytest_flowmap.model.text import nearest
 from pytest_flowmap.platforms.atlas.java import as_text, trim
 from pytest_flowmap.platforms.atlas.report import Report, Rule
 from pytest_flowmap.platforms.atlas.request import Option, read_document
-from pytest_flowmap.platforms.atlas.secrets import is_secret, masked_text
 
 VALUE_TESTS = ("EQUALS", "EQUALS_IGNORE_CASE", "STARTS_WITH", "STARTS_WITH_IGNORE_CASE", "HAS_VALUE")
 CONDITIONS = (*VALUE_TESTS, "ALL", "TOPLEVEL", "OBJECTID")

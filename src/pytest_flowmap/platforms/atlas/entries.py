@@ -7,8 +7,8 @@ import msgspec
 
 from pytest_flowmap.files.jsontext import ExactFloat, InvalidJson
 from pytest_flowmap.model.errors import Position
+from pytest_flowmap.model.secrets import masked_text
 from pytest_flowmap.platforms.atlas.java import read_value, server_text
-from pytest_flowmap.platforms.atlas.secrets import masked_text
 
 Status = Literal["ACTIVE", "DELETED", "PURGED"]
 

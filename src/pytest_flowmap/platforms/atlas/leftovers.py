@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_flowmap.model.records import Severity
+from pytest_flowmap.model.secrets import masked_text
 from pytest_flowmap.model.text import shown
 from pytest_flowmap.platforms.atlas.columns import Column, Table
 from pytest_flowmap.platforms.atlas.context import Context
@@ -14,7 +15,6 @@ from pytest_flowmap.platforms.atlas.handlers import HANDLERS
 from pytest_flowmap.platforms.atlas.rebuilds import Move
 from pytest_flowmap.platforms.atlas.renames import OldText, Renames, clusters_in, role_of
 from pytest_flowmap.platforms.atlas.report import Rule
-from pytest_flowmap.platforms.atlas.secrets import masked_text
 from pytest_flowmap.platforms.atlas.transformers import Transformers
 
 _HIVE_NAME = re.compile(r"([^.@]*)(?:\.([^.@]*))?")

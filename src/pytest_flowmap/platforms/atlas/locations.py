@@ -2,9 +2,9 @@
 
 import re
 
+from pytest_flowmap.model.secrets import masked_text
 from pytest_flowmap.platforms.atlas.drafts import Draft
 from pytest_flowmap.platforms.atlas.report import Report, Rule
-from pytest_flowmap.platforms.atlas.secrets import masked_text
 
 _LOCATION = re.compile(r"(?:location|path|uri|url)$", re.IGNORECASE)
 

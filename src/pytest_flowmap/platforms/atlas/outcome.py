@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 from pytest_flowmap.model.diagrams import Diagram
 from pytest_flowmap.model.outcome import Outcome
 from pytest_flowmap.model.records import Change, RuleUse
+from pytest_flowmap.model.secrets import masked, masked_text
 from pytest_flowmap.platforms.atlas.columns import Table, is_reference
 from pytest_flowmap.platforms.atlas.diagram import lineage_diagrams
 from pytest_flowmap.platforms.atlas.drafts import CLASSIFICATIONS, SKIP, STATUS, Draft, differs
@@ -19,13 +21,12 @@ from pytest_flowmap.platforms.atlas.entries import (
     subject_of,
 )
 from pytest_flowmap.platforms.atlas.importer import Import
-from pytest_flowmap.platforms.atlas.secrets import masked, masked_text
 
 _OTHER_VALUES = ("customAttributes", "businessAttributes", "classifications")
 
 
 class AtlasOutcome(Outcome):
-    uniform_keys = ("types",)
+    uniform_keys = MappingProxyType({"types": ("created", "updated")})
 
     def __init__(self, run: Import, unchecked: list[str]) -> None:
         self._run = run

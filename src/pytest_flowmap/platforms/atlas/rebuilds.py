@@ -4,12 +4,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pytest_flowmap.model.records import Severity
+from pytest_flowmap.model.secrets import masked_text
 from pytest_flowmap.platforms.atlas.context import Context
 from pytest_flowmap.platforms.atlas.drafts import Draft, Write
 from pytest_flowmap.platforms.atlas.entries import qualified_name
 from pytest_flowmap.platforms.atlas.handlers import HANDLERS, Attributes, Parts
 from pytest_flowmap.platforms.atlas.report import Rule
-from pytest_flowmap.platforms.atlas.secrets import masked_text
 
 _USE_LEGACY = "Rename with the legacy `transforms` (`replace`), which rebuilds nothing."
 

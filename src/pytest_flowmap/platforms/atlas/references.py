@@ -8,10 +8,10 @@ from operator import gt, itemgetter
 from typing import Any
 
 from pytest_flowmap.model.records import Finding
+from pytest_flowmap.model.secrets import masked
 from pytest_flowmap.model.text import listed, shown
 from pytest_flowmap.platforms.atlas.columns import Batch, Column, Table
 from pytest_flowmap.platforms.atlas.report import Report
-from pytest_flowmap.platforms.atlas.secrets import masked
 from pytest_flowmap.platforms.atlas.typedefs import Registry
 
 _UNREACHED = (

@@ -1,5 +1,6 @@
 """The import request: read as the server reads it, or built from plain data."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ _KNOWN = (
     *("updateTypeDefinition", "startGuid", "startPosition", "format", "migration", "migrationFileName"),
     *("replicatedFrom", "skipUpdateReplicationAttr", "fileName", "size", "numWorkers", "batchSize"),
 )
+_PLAIN_IMPORT = re.compile(rb'"options"\s*:\s*\{\s*\}')
 _DISCARDED = "Atlas discards the whole request, imports the package untransformed and reports success."
 
 
@@ -170,9 +172,9 @@ def _check_option(option: Option, report: Report) -> None:
 
 def check_not_empty(rules: Mapping[str, Node], request: Request, filled: set[str], report: Report) -> None:
     """Rules that were never written would pass for ever. `filled` are the documents that hold some."""
-    empty = (
-        [Rule("request", "", rules["request"].position)] if "request" in rules and not request.options else []
-    )
+    # `{"options": {}}` is how an import without transforms is asked for.
+    is_blank = "request" in rules and not request.options and not _PLAIN_IMPORT.search(request.body)
+    empty = [Rule("request", "", rules["request"].position)] if is_blank else []
     for name in DOCUMENTS:
         # A literal `[]` or `{}` switches a default off, and a request may use one framework only.
         is_meant = rules[name].value in ([], {}) if name in rules else bool(filled)

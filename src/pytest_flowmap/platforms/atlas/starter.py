@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from pytest_flowmap.model.secrets import masked_text
 from pytest_flowmap.model.text import counted
 from pytest_flowmap.platforms.atlas.columns import Batch, Column
 from pytest_flowmap.platforms.atlas.export import Export
 from pytest_flowmap.platforms.atlas.locations import is_location
 from pytest_flowmap.platforms.atlas.renames import clusters_in
 from pytest_flowmap.platforms.atlas.report import Abort
-from pytest_flowmap.platforms.atlas.secrets import masked_text
 from pytest_flowmap.platforms.starter import quoted
 
 _MOST = 5

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from pytest_flowmap.model.secrets import masked, masked_text
 from pytest_flowmap.model.text import did_you_mean, listed, shown
 from pytest_flowmap.platforms.atlas.columns import Table
 from pytest_flowmap.platforms.atlas.drafts import CLASSIFICATIONS, Draft
 from pytest_flowmap.platforms.atlas.entries import Classification, qualified_name
 from pytest_flowmap.platforms.atlas.report import Report
-from pytest_flowmap.platforms.atlas.secrets import masked, masked_text
 from pytest_flowmap.platforms.atlas.typedefs import Registry
 from pytest_flowmap.platforms.atlas.values import all_fit, fits
 

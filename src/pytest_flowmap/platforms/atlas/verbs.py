@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from pytest_flowmap.model.records import MASK
+from pytest_flowmap.model.secrets import is_secret, masked_text
 from pytest_flowmap.model.text import nearest
 from pytest_flowmap.platforms.atlas.report import Abort, Report, Rule
-from pytest_flowmap.platforms.atlas.secrets import is_secret, masked_text
 from pytest_flowmap.platforms.atlas.target import Version
 
 WHOLE_ENTITY = "*"

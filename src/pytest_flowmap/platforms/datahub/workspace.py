@@ -3,8 +3,8 @@
 from typing import Any
 
 from pyfakefs.fake_file import FakeDirectory, FakeFile
-from pyfakefs.fake_filesystem import FakeFilesystem
 
+from pytest_flowmap.files.fakefs import private_filesystem
 from pytest_flowmap.files.jsontext import pretty
 from pytest_flowmap.files.node import Node, json_node
 from pytest_flowmap.model.records import Finding, error
@@ -35,10 +35,7 @@ class Workspace:
         self.project = project
         self.written: dict[str, Any] = {}
         """The JSON or text of each file that was created or changed."""
-        self._fs = FakeFilesystem(path_separator="/")
-        # Linux on every host. Assigning `os` would rebind the pathlib of a user's own `fs` fixture.
-        self._fs.is_windows_fs = self._fs.is_macos = False
-        self._fs.is_case_sensitive = True
+        self._fs = private_filesystem()
         self._mounted: dict[str, FakeDirectory] = {}
         self._mount("", self._fs.root)
 

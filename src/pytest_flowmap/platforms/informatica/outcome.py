@@ -25,10 +25,15 @@ _VOCABULARY = frozenset(
     GROUPS.values(),
     *(record.__struct_fields__ for record in (Partitions, KeyRange, Attribute)),
 )
+_UNIFORM: dict[str, Collection[str]] = {
+    **dict.fromkeys((*_KINDS, "ranges", "passThroughAttributes"), ()),
+    **dict.fromkeys(GROUPS.values(), ("name", "connection", "object", "partitions", "query")),
+    "parameters": ("name", "value", "section"),
+}
 
 
 class InformaticaOutcome(Outcome):
-    uniform_keys = frozenset({*_KINDS, *GROUPS.values(), "parameters", "ranges", "passThroughAttributes"})
+    uniform_keys = _UNIFORM
 
     def __init__(self, package: Package, runs: list[Run], report: Report, rules: list[RuleUse]) -> None:
         self._package, self._runs = package, runs

@@ -8,8 +8,8 @@ from itertools import islice, takewhile
 from typing import cast
 
 from pyfakefs.fake_file import FakeDirectory, FakeFile
-from pyfakefs.fake_filesystem import FakeFilesystem
 
+from pytest_flowmap.files.fakefs import private_filesystem
 from pytest_flowmap.model.text import nearest
 from pytest_flowmap.platforms.trifacta.model import Uri
 from pytest_flowmap.platforms.trifacta.templates import WILDCARD, matcher, root_of
@@ -66,10 +66,7 @@ listing = lru_cache(maxsize=6)(Listing)
 class Disk:
     def __init__(self, writable: Listing, denied: Listing) -> None:
         self._writable, self._denied = writable.folders, denied.folders
-        self._fs = FakeFilesystem()
-        # No path is ever parsed, so only this differs between hosts. The setters `os`, `is_macos` and
-        # `is_windows_fs` would rebind the pathlib of a user's own `fs` fixture.
-        self._fs.is_case_sensitive = True
+        self._fs = private_filesystem()
         self._root = FakeDirectory("stores", _READABLE, self._fs)
 
     def can_read(self, uri: str) -> bool:

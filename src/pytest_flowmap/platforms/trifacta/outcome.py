@@ -28,7 +28,7 @@ _VOCABULARY = frozenset(
 
 
 class TrifactaOutcome(Outcome):
-    uniform_keys = tuple(FIELDS)
+    uniform_keys = FIELDS
 
     def __init__(self, run: Run, swaps: list[Done]) -> None:
         self._run, self._swaps = run, swaps
