@@ -90,9 +90,12 @@ def _floods(folder: Path) -> None:
 
 
 def _many_cases(case: Path) -> None:
-    files = [_variant(case, f"cases{n}", cases=[{"name": str(i)} for i in range(n)]) for n in (20, 200)]
-    costs = medians([[*PYTEST, "--flowmap", file] for file in files], case.parent, runs=1)
-    row("200 cases on one export of 10,000 entities (one run)", _growth(*costs))
+    rules = json.loads(json.dumps(_read(case)["rules"]).replace("SET: south", "SET: south{{ env }}"))
+    files = [
+        _variant(case, f"cases{n}", rules=rules, environments=dict.fromkeys(range(n))) for n in (20, 200)
+    ]
+    costs = medians([[*PYTEST, "--flowmap", file] for file in files], case.parent)
+    row("200 cases, each with its own rules, on 10,000 entities", _growth(*costs))
 
 
 def _many_packages(case: Path) -> None:

@@ -16,22 +16,25 @@ gc.disable()
 with zipfile.ZipFile(sys.argv[1]) as archive:
     members = [orjson.loads(archive.read(name)) for name in archive.namelist()]
 """
+# Each logs the time from reading the golden to having the difference.
 DIFFERENCE = """
 import json, sys, time
 from pathlib import Path
-from deepdiff import DeepDiff
 from pytest_flowmap.cases.loader import load_tests
-from pytest_flowmap.checks.differences import describe_differences
+from pytest_flowmap.checks.document import Document
+from pytest_flowmap.checks.goldens import compare_golden, take_snapshot
 from pytest_flowmap.engine import dry_run
-from pytest_flowmap.files.jsontext import plain_copy
-outcome = dry_run(load_tests(Path(sys.argv[1]), {})[0]).outcome
-stored, value = plain_copy(outcome.view), plain_copy(outcome.view)
-stored["entities"][12345]["attributes"]["owner"] = "other"
+from pytest_flowmap.files.jsontext import gc_paused
+(test,) = load_tests(Path(sys.argv[1]), {})
+document = Document(dry_run(test))
+snapshot = take_snapshot(test.golden, document)
 start = time.perf_counter()
 if sys.argv[2] == "flowmap":
-    assert describe_differences(stored, value, outcome, "")
+    with gc_paused():
+        assert "hive_" in compare_golden(test.golden, snapshot, document).details[0]
 else:
-    assert DeepDiff(stored, value)
+    from deepdiff import DeepDiff
+    assert DeepDiff(json.loads(test.golden.file.read_bytes())["value"], snapshot.value)
 with open(sys.argv[2], "a") as log:
     print(time.perf_counter() - start, file=log)
 """
@@ -119,11 +122,19 @@ def _against_floor(work: str, case: Path, package: Path) -> None:
 
 
 def _difference(case: Path) -> None:
+    case.write_text(json.dumps({**json.loads(case.read_text()), "golden": {"file": "golden.json"}}))
+    once([*PYTEST, "--flowmap-update", case], case.parent)
+    golden = case.with_name("golden.json")
+    before, _, after = golden.read_bytes().rpartition(b'"owner": "etl"')
+    golden.write_bytes(before + b'"owner": "other"' + after)
     names = ("flowmap", "deepdiff")
-    medians([[sys.executable, "-c", DIFFERENCE, case, name] for name in names], case.parent)
-    ours, theirs = (sorted(map(float, case.with_name(name).read_text().split()))[2] for name in names)
-    work = "Describing one changed value among 25,000 entities"
-    row(work, "DeepDiff on the whole", f"{ours:.3f} s", f"{theirs:.1f} s", f"1/{theirs / ours:.0f}", "")
+    whole = medians([[sys.executable, "-c", DIFFERENCE, case, name] for name in names], case.parent)
+    alone = [sorted(map(float, case.with_name(name).read_text().split()))[2] for name in names]
+    for work, (ours, theirs) in (
+        ("One changed value in a golden of 25,000 entities: the comparison", alone),
+        ("The same: the whole process, with the dry run", [cost.seconds for cost in whole]),
+    ):
+        row(work, "DeepDiff on it all", f"{ours:.2f} s", f"{theirs:.1f} s", f"1/{theirs / ours:.0f}", "")
 
 
 def _unflagged(folder: Path) -> None:

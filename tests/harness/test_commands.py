@@ -178,3 +178,11 @@ def test_every_fixture_fits_the_schema(project):
 )
 def test_the_schema_tells_right_from_wrong(case, fits):
     assert Draft202012Validator(case_file_schema()).is_valid(case) == fits
+
+
+def test_explain_folds_hundreds_of_rules(project):
+    project.write("flow.json", json.dumps(definition(extra_files=200)))
+    rules = [{"type": "fileLocation", "on": f"/in/{n}.csv", "with": f"/up/{n}.csv"} for n in range(5, 205)]
+    project.case(f"cases: [{json.dumps({'rules': {'valueImportRules': rules, 'objectImportRules': []}})}]")
+    assert "… and 140 more rules, with 140 changes." in project.flowmap("explain", CASE).stdout
+    assert "valueImportRules[199]" in project.flowmap("explain", CASE, "--all").stdout

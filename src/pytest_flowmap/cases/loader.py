@@ -14,7 +14,7 @@ from pytest_flowmap.cases.test import Layer, Test, deciding, golden_of, merged
 from pytest_flowmap.cases.variables import Variables, filled, text_variables
 from pytest_flowmap.files import limits
 from pytest_flowmap.files.disk import decode, read_bytes
-from pytest_flowmap.files.jsontext import Steps, walk_lines
+from pytest_flowmap.files.jsontext import Steps, gc_paused, walk_lines
 from pytest_flowmap.files.node import Node, parse_file
 from pytest_flowmap.model.errors import FlowmapError, Position, display_path
 from pytest_flowmap.model.text import unknown_name
@@ -33,6 +33,7 @@ def golden_key(file: Path) -> str:
     return unicodedata.normalize("NFC", os.path.abspath(file)).casefold()
 
 
+@gc_paused()
 def load_tests(file: Path, variables: Mapping[str, str]) -> list[Test]:
     root = _read(file)
     stem = stem_of(file) or file.stem

@@ -1,6 +1,7 @@
 """Looks for forbidden text in the view."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from pytest_flowmap.cases.schema import ForbiddenPattern
@@ -16,46 +17,42 @@ from pytest_flowmap.model.text import listed, shown, whole_word
 
 def forbidden(entries: list[tuple[str | ForbiddenPattern, Node]], outcome: Outcome) -> Iterator[Finding]:
     """One finding for each entry and subject."""
-    texts: list[tuple[Steps, str]] = []
-    encoded = canonical(outcome.view) if entries else b""
+    encoded = canonical(outcome.view) if any(isinstance(entry, str) for entry, _ in entries) else b""
     for entry, node in entries:
         # Most runs are clean, and one search of the encoded view proves it.
         if isinstance(entry, str) and canonical(entry)[1:-1] not in encoded:
             continue
-        if not texts:
-            _collect(outcome.view, (), outcome, frozenset(outcome.vocabulary()).union(outcome.view), texts)
         try:
-            occurs = _test(entry)
-            hits = [(steps, text) for steps, text in texts if occurs(text)]
+            occurs = whole_word(entry).search if isinstance(entry, str) else searcher(entry.matches)
+            hits = _search(outcome, cache(occurs))
         except FlowmapError as fault:
             raise node.error(fault.message) from None
         yield from _findings(entry if isinstance(entry, str) else entry.matches, node, hits, outcome)
 
 
-def _test(entry: str | ForbiddenPattern) -> Callable[[str], object]:
-    if isinstance(entry, ForbiddenPattern):
-        return searcher(entry.matches)
-    return whole_word(entry).search
+def _search(outcome: Outcome, occurs: Callable[[str], object]) -> list[tuple[Steps, str]]:
+    """Tries every string and number, and every key that is data and not a field's name."""
+    fields = frozenset(outcome.vocabulary()).union(outcome.view)
+    hits: list[tuple[Steps, str]] = []
 
+    def visit(container: Any, at: Steps) -> None:
+        is_object = isinstance(container, dict)
+        if is_object and outcome.is_harmless(container):
+            return
+        step: Any
+        for step, value in container.items() if is_object else enumerate(container):
+            if is_object and step not in fields and occurs(step):
+                hits.append(((*at, step), step))
+            if isinstance(value, str):
+                if occurs(value):
+                    hits.append(((*at, step), value))
+            elif isinstance(value, (dict, list)):
+                visit(value, (*at, step))
+            elif value is not None and not isinstance(value, bool) and occurs(str(value)):
+                hits.append(((*at, step), str(value)))
 
-def _collect(
-    value: Any, at: Steps, outcome: Outcome, fields: frozenset[str], texts: list[tuple[Steps, str]]
-) -> None:
-    """Every string and number, and every key that is data and not a field's name."""
-    if isinstance(value, str):
-        texts.append((at, value))
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            _collect(item, (*at, index), outcome, fields, texts)
-    elif isinstance(value, dict):
-        if not outcome.is_harmless(value):
-            for key, item in value.items():
-                if key not in fields:
-                    texts.append(((*at, key), key))
-                if item is not None:
-                    _collect(item, (*at, key), outcome, fields, texts)
-    elif value is not None and not isinstance(value, bool):
-        texts.append((at, str(value)))
+    visit(outcome.view, ())
+    return hits
 
 
 def _findings(wanted: str, node: Node, hits: list[tuple[Steps, str]], outcome: Outcome) -> Iterator[Finding]:

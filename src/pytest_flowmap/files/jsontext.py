@@ -160,4 +160,8 @@ def gc_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            if gc.get_count()[0] > 100_000 and not gc.get_freeze_count():
+                # This moves the new objects to the oldest generation, which spares two passes over them.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

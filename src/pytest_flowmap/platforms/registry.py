@@ -54,6 +54,10 @@ def open_package(path: Path, platform: str | None = None, named_at: Position | N
     return opened
 
 
+def forget_packages() -> None:
+    _recent.clear()
+
+
 def _choose(archive: Archive, wanted: str | None, named_at: Position | None) -> str:
     names = platform_names()
     if wanted is not None and wanted not in names:

@@ -9,6 +9,7 @@ from pytest_flowmap.cases.goldenfiles import namesake_tests
 from pytest_flowmap.cases.loader import shared_goldens, stem_of
 from pytest_flowmap.cases.variables import parse_assignments, refuse_misspelt
 from pytest_flowmap.model.errors import FlowmapError
+from pytest_flowmap.platforms.registry import forget_packages
 from pytest_flowmap.plugin.items import BrokenItem, CaseFile, CaseItem
 from pytest_flowmap.plugin.running import uses_fixture
 
@@ -50,6 +51,10 @@ class Collection:
         items[:] = [item for item in items if not isinstance(item, BrokenItem)]
         yield
         items[:0] = broken
+
+    def pytest_sessionfinish(self) -> None:
+        # pytest ends with several full garbage collections, which would walk every cached package.
+        forget_packages()
 
     def _mark_clashes(self, cases: list[CaseItem], files: set[Path]) -> None:
         by_test = {id(item.test): item for item in cases}

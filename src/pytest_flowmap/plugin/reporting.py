@@ -14,7 +14,7 @@ from pytest_flowmap.plugin.items import DECLARED_GOLDENS, FlowmapItem
 from pytest_flowmap.plugin.running import RECORDS, uses_fixture
 from pytest_flowmap.reports.formats import check_report_path, write_report
 from pytest_flowmap.reports.record import Record, Status, decode_records, encode_records
-from pytest_flowmap.reports.run import Run
+from pytest_flowmap.reports.run import Coverage, Run
 from pytest_flowmap.reports.summary import summary_lines
 
 # pytest-xdist sends a report's own attributes along with it.
@@ -28,6 +28,7 @@ class Reporting:
         self._is_worker = hasattr(config, "workerinput")
         self._paths = [config.invocation_params.dir / path for path in config.option.flowmap_report]
         self._records: dict[str, list[Record]] = {}
+        self._coverage = Coverage()
         self._run: Run | None = None
         self._report_lines: list[str] = []
         try:
@@ -59,6 +60,8 @@ class Reporting:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not self._is_worker and (encoded := vars(report).pop(_ATTRIBUTE, None)):
             self._records[report.nodeid] = decode_records(encoded)
+            for record in self._records[report.nodeid]:
+                self._coverage.take(record)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if self._is_worker or self._config.option.collectonly:
@@ -67,7 +70,7 @@ class Reporting:
         folders = {file.parent for file in {record.position.file for record in records if record.position}}
         known = self._config.stash.get(DECLARED_GOLDENS, {})
         undeclared = undeclared_goldens(folders, self._variables, known)
-        self._run = Run(records, undeclared, pytest_passed=exitstatus == pytest.ExitCode.OK)
+        self._run = Run(records, self._coverage, undeclared, pytest_passed=exitstatus == pytest.ExitCode.OK)
         for path in self._paths:
             try:
                 write_report(path, self._run)

@@ -11,12 +11,18 @@ from pytest_flowmap.model.verdict import DryRun
 from pytest_flowmap.reports.failure import finding_blocks, indented
 from pytest_flowmap.reports.plan import Piece, RulePlan, as_text, marked, plan_of
 
+_RULES_SHOWN = 60
+
 
 def explanation(result: DryRun, *, whole: bool, colour: bool) -> Iterator[str]:
     """Styled lines. Without `colour`, carets mark the changed part."""
     plan = plan_of(result.outcome, whole=whole)
-    for rule in plan.rules:
+    shown = plan if whole or len(plan.rules) <= _RULES_SHOWN else plan.shortened(_RULES_SHOWN)
+    for rule in shown.rules:
         yield from _rule(rule, colour)
+    if rest := len(plan.rules) - len(shown.rules):
+        changes = counted(shown.count_left_out, "change")
+        yield from (f"… and {counted(rest, 'more rule')}, with {changes}. --all lists them.", "")
     if plan.untouched:
         yield click.style(f"No rule touched ({plan.untouched_count:,})", bold=True)
         yield from (indented(f"= {subject}  {as_text(where)}", 2) for subject, where in plan.untouched)

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_flowmap.model.outcome import Outcome
 from pytest_flowmap.model.records import Change, RuleUse
@@ -37,12 +39,22 @@ class RulePlan(Struct):
 
 class Plan(Struct):
     rules: list[RulePlan]
+    count: int
     untouched: list[tuple[str, str]]
     untouched_count: int
 
+    def shortened(self, most_examples: int) -> "Plan":
+        """Only the first rules that changed something."""
+        rules, examples = [], 0
+        for rule in self.rules:
+            if rule.groups and examples < most_examples:
+                rules.append(rule)
+                examples += sum(len(group.examples) for group in rule.groups)
+        return replace(self, rules=rules)
+
     @property
-    def count(self) -> int:
-        return sum(rule.count for rule in self.rules)
+    def count_left_out(self) -> int:
+        return self.count - sum(rule.count for rule in self.rules)
 
 
 def plan_of(outcome: Outcome, *, whole: bool = False) -> Plan:
@@ -55,7 +67,8 @@ def plan_of(outcome: Outcome, *, whole: bool = False) -> Plan:
         plan = rules.setdefault(name, RulePlan(RuleUse(name, "", 0), []))
         plan.groups.append(LikeChanges(kind, field, len(changes), examples))
     untouched = list(outcome.untouched())
-    return Plan(list(rules.values()), untouched if whole else _each_kind(untouched), len(untouched))
+    sample = untouched if whole else _each_kind(untouched)
+    return Plan(list(rules.values()), len(outcome.changes), sample, len(untouched))
 
 
 def _each_kind(untouched: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -84,9 +97,14 @@ def as_text(value: Any) -> str:
 
 def marked(before: Any, after: Any) -> tuple[list[Piece], list[Piece]]:
     """Both values as text, cut into the words that changed and those that did not."""
+    return _marked(as_text(before), as_text(after))
+
+
+@lru_cache(maxsize=256)
+def _marked(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
     from difflib import SequenceMatcher
 
-    old, new = (re.findall(r"[^\W_]+|.", as_text(value)) for value in (before, after))
+    old, new = (re.findall(r"[^\W_]+|.", text) for text in (before, after))
     sides: tuple[list[Piece], list[Piece]] = [], []
     for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         # A lone separator between two changed words is no likeness.

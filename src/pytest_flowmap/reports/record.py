@@ -1,4 +1,4 @@
-"""What is kept of one test for the summary and the reports. Its size does not grow with the package."""
+"""What is kept of one test for the summary and the reports."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from pytest_flowmap.reports.plan import Plan, plan_of
 Status = Literal["passed", "failed", "skipped", "xfailed"]
 
 _FINDINGS_KEPT = 200
+_CHANGES_KEPT = 300
 
 
 class Record(Struct, omit_defaults=True):
@@ -75,7 +76,7 @@ def record_of(test_id: str, test: Test | None, verdict: Verdict, *, detailed: bo
         if detailed:
             from pytest_flowmap.reports.drawn import choose_diagrams
 
-            record.plan = plan_of(result.outcome)
+            record.plan = plan_of(result.outcome).shortened(_CHANGES_KEPT)
             record.diagrams, record.diagrams_left_out, record.marks = choose_diagrams(result)
     return record
 

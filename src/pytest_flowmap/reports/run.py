@@ -26,9 +26,43 @@ class Remark(NamedTuple):
     accepted_because: str | None = None
 
 
+class Coverage:
+    """Each rule's hits over the whole run, added up as the tests end."""
+
+    def __init__(self) -> None:
+        self._hits: Counter[tuple[Position | None, str, str]] = Counter()
+
+    def take(self, record: Record) -> None:
+        """Takes the record's rules out of it, since there can be thousands in each."""
+        for rule in record.rules:
+            # A rule that is there to fail is not expected to have any hits.
+            if rule.hits or not record.fails_with:
+                self._hits[rule.position or record.position, rule.name, rule.summary] += rule.hits
+        record.rules = []
+
+    def rules(self) -> list[RuleUse]:
+        rules = (
+            RuleUse(name, summary, hits, position) for (position, name, summary), hits in self._hits.items()
+        )
+        return sorted(rules, key=_written_order)
+
+
+def _written_order(rule: RuleUse) -> tuple[str, int, int, str, str]:
+    file, line = rule.position or ("", 0)
+    return str(file), line or 0, len(rule.name), rule.name, rule.summary
+
+
 class Run:
-    def __init__(self, records: list[Record], undeclared_goldens: list[Path], *, pytest_passed: bool) -> None:
+    def __init__(
+        self,
+        records: list[Record],
+        coverage: Coverage,
+        undeclared_goldens: list[Path],
+        *,
+        pytest_passed: bool,
+    ) -> None:
         self.records = sorted(records, key=_file_order)
+        self.coverage = coverage.rules()
         self.undeclared_goldens = undeclared_goldens
         self.counts: Counter[str] = Counter(record.status for record in self.records)
         self.passed = pytest_passed and self.counts["passed"] > 0 and not self.counts["failed"]
@@ -43,16 +77,6 @@ class Run:
     @property
     def failed_first(self) -> list[Record]:
         return sorted(self.records, key=lambda record: (record.status != "failed", bool(record.fails_with)))
-
-    @cached_property
-    def coverage(self) -> list[RuleUse]:
-        """Each rule's hits over the whole run. A rule that is there to fail is not expected to have any."""
-        hits: Counter[tuple[Position | None, str, str]] = Counter()
-        for record in self.records:
-            for rule in record.rules:
-                if rule.hits or not record.fails_with:
-                    hits[rule.position or record.position, rule.name, rule.summary] += rule.hits
-        return [RuleUse(name, summary, count, position) for (position, name, summary), count in hits.items()]
 
     @property
     def coverage_line(self) -> str:
