@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import struct
 import zipfile
 from contextlib import suppress
@@ -18,6 +19,7 @@ from pytest_flowmap.files.jsontext import parse_json, walk_lines
 from pytest_flowmap.files.node import parse_file
 from pytest_flowmap.reports.failure import failure_report
 from tests.harness.sample import MOVES_ALL, definition
+from tests.support import FIXTURES, codes
 
 FLOW = json.dumps(definition())
 JSON_VALUES = st.recursive(
@@ -199,3 +201,13 @@ def test_damaged_bytes_give_a_verdict_or_a_clear_error(project, data):
     for name, content in files.items():
         (project.path / name).write_bytes(content)
     judge_all(project.path / "a.flowmap.yaml")
+
+
+def test_a_member_that_could_not_be_read_is_read_again(tmp_path):
+    project = shutil.copytree(FIXTURES / "datahub/library-5x", tmp_path / "project")
+    flow, rules = project / "flows/Books.flow.json", {"manualSteps": {"load-books": "loadBooks"}}
+    content = flow.read_bytes()
+    flow.write_text("version https://git-lfs.github.com/spec/v1\n")
+    assert "would-abort" in codes(run(project, rules=rules).errors)
+    flow.write_bytes(content)
+    assert "would-abort" not in codes(run(project, rules=rules).errors)

@@ -110,7 +110,7 @@ class Folder(Archive):
     def __init__(self, path: Path) -> None:
         self.path = path
         self._listings: dict[str, dict[str, bool]] = {}
-        self._digests: dict[str, int] = {}
+        self._digests: dict[str, int | None] = {}
         self._members = 0
 
     def listdir(self, folder: str = "") -> dict[str, bool]:
@@ -133,6 +133,8 @@ class Folder(Archive):
             raise FlowmapError(f"Cannot list the folder: {error.strerror}.", self.position(folder)) from None
 
     def read(self, name: str) -> bytes:
+        # A read that fails leaves None, so that its error is not kept once the file is mended.
+        self._digests[name] = None
         data = read_bytes(self.path / name)
         self._digests[name] = hash(data)
         return data
