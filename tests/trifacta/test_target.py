@@ -293,3 +293,10 @@ def test_the_storage_check_leaves_a_users_own_fake_file_system_alone(dry):
     )
     assert (result.findings, result.find("$.inputs[*].uri")) == ([], ["s3://b/A"])
     assert FakePath.filesystem is before
+
+
+def test_a_list_with_conflict_markers_is_refused(dry, tmp_path):
+    tables = tmp_path / "tables.txt"
+    tables.write_text("a.b\n<<<<<<< HEAD\ndev.t\n=======\nprod.t\n>>>>>>> main\n")
+    with pytest.raises(FlowmapError, match=r"tables\.txt:2: .*merge-conflict"):
+        dry([table_input("dev.t")], target={"tables": str(tables)})

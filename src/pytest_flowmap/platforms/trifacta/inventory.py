@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pytest_flowmap.files.disk import decode
+from pytest_flowmap.files.jsontext import conflict_error
 from pytest_flowmap.files.node import Node
+from pytest_flowmap.model.errors import FlowmapError
 from pytest_flowmap.model.records import Finding, warning
 from pytest_flowmap.model.text import counted, unknown_name
 from pytest_flowmap.platforms.protocol import Settings
@@ -135,7 +137,10 @@ def text_lines(node: Node) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4)
 def _lines(content: bytes, file: Path) -> tuple[str, ...]:
-    lines = (line.strip() for line in re.split(r"[\r\n]", decode(content, file)))
+    text = decode(content, file)
+    if conflict := conflict_error(text, file):
+        raise FlowmapError(conflict.message, conflict.position)
+    lines = (line.strip() for line in re.split(r"[\r\n]", text))
     return tuple(line for line in lines if line and not line.startswith("#"))
 
 
