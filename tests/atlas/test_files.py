@@ -259,3 +259,15 @@ def test_the_starter_passes_as_it_stands_and_filled_in(tmp_path, layout):
     case.write_text(filled)
     assert json.loads(CliRunner().invoke(flowmap, show).stdout) == []
     assert "sales.orders@NEW_CLUSTER_storage" in CliRunner().invoke(flowmap, show[:2]).stdout
+
+
+def test_the_starter_names_a_type_that_is_not_referenceable(tmp_path):
+    store = {"typeName": "store", "guid": "s", "attributes": {"location": "hdfs://nn/a"}}
+    types = {"entityDefs": [{"name": "store", "attributeDefs": [{"name": "location", "typeName": "string"}]}]}
+    package, case = write_zip(tmp_path, members([store], types)), tmp_path / "a.flowmap.yaml"
+    CliRunner().invoke(flowmap, ["init", str(package), "--out", str(case)])
+    filled = case.read_text().replace("  #   ", "    ").replace("# transform", "transform")
+    case.write_text(f"{filled}target: {{version: '3.0'}}\n")
+    document = json.loads(CliRunner().invoke(flowmap, ["show", str(case)]).stdout)
+    assert document["findings"] == []
+    assert document["entities"][0]["attributes"] == {"location": "hdfs://NEW_HOST/a"}

@@ -251,3 +251,10 @@ def test_the_starter_keeps_the_rest_of_a_tables_path(saved):
     package = saved(nested(table_input("dev.sales.t", None, kind="bigquery"), edition="Dataprep"))
     opened = open_package(package, None, None)
     assert 'relationalPath: [NEW, "sales"]' in opened.platform.starter(opened.package)
+
+
+def test_the_starter_anchors_a_name_that_is_part_of_another(saved):
+    opened = open_package(saved(nested(table_input("dev.orders"), table_output("dev.orders_clean"))))
+    starter = opened.platform.starter(opened.package)
+    assert 'on: "/^orders$/"' in starter
+    assert 'on: "orders_clean"' in starter

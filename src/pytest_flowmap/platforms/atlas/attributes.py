@@ -91,7 +91,7 @@ class Attributes:
         """A sentence with some values that a rule could have meant."""
         columns = [column for name in type_names if (column := self.tables[name].group.columns.get(field))]
         if not columns:
-            return f" No entity has `{field}`.{self._advice(field, type_names)}"
+            return f" No entity that the rule reaches has `{field}`.{self._advice(field, type_names)}"
         values = [value for column in columns for value in column.values[:1000] if isinstance(value, str)]
         values = [value[:200] for value in dict.fromkeys(masked(field, values))][:200]
         ranked = list(dict.fromkeys(nearest(like[:200], values, 2) + values))[:3]

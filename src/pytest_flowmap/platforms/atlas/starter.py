@@ -11,6 +11,8 @@ from pytest_flowmap.platforms.atlas.export import Export
 from pytest_flowmap.platforms.atlas.locations import is_location
 from pytest_flowmap.platforms.atlas.renames import clusters_in
 from pytest_flowmap.platforms.atlas.report import Abort
+from pytest_flowmap.platforms.atlas.target import ROOT
+from pytest_flowmap.platforms.atlas.typedefs import Registry, TypesDef
 from pytest_flowmap.platforms.starter import quoted
 
 _MOST = 5
@@ -19,14 +21,16 @@ _HOST = re.compile(r"^[\w+.-]+://[^/@\s]+(?=/|$)", re.MULTILINE)
 
 def starter(export: Export) -> str:
     try:
-        batch = export.contents(export.looks_direct).batch()
+        contents = export.contents(export.looks_direct)
+        batch, types = contents.batch(), contents.types
     except Abort:
         # The test itself will say what is wrong with the export.
-        batch = Batch([])
-    return "\n".join(_lines(batch, export.looks_direct)) + "\n"
+        batch, types = Batch([]), TypesDef()
+    registry = Registry(types.types() if isinstance(types, TypesDef) else (), is_complete=False)
+    return "\n".join(_lines(batch, registry, export.looks_direct)) + "\n"
 
 
-def _lines(batch: Batch, is_direct: bool) -> Iterator[str]:
+def _lines(batch: Batch, types: Registry, is_direct: bool) -> Iterator[str]:
     columns = [column for group in batch.groups.values() for column in group.columns.values()]
     names = [text for column in columns if column.name == "qualifiedName" for _, text in column.texts()]
     clusters = _commonest(cluster for name in names for cluster, _ in clusters_in(name))
@@ -42,11 +46,25 @@ def _lines(batch: Batch, is_direct: bool) -> Iterator[str]:
             yield f"# {title}: {', '.join(map(quoted, values[:_MOST]))}{more}"
     yield "rules:"
     yield f"  options: {{{'format: zipDirect' if is_direct else ''}}}"
-    yield from _rules(_verbs(columns, clusters[:_MOST], hosts[:_MOST]))
+    yield from _rules(
+        {
+            owner: _verbs(own, clusters[:_MOST], hosts[:_MOST])
+            for owner, own in _by_owner(batch, types).items()
+        }
+    )
     yield from ("", "# target:", '#   version: "3.0"  # Before 2.5, verbs are written with : in place of ~.')
     yield "#   types: typedefs.json  # The saved reply of GET /api/atlas/v2/types/typedefs."
     if clusters:
         yield from ("", f"# forbid: {quoted(clusters[:_MOST])}")
+
+
+def _by_owner(batch: Batch, types: Registry) -> dict[str, list[Column]]:
+    """The columns under the type whose rule reaches them: the root, unless they are known to lie outside."""
+    owners: dict[str, list[Column]] = {}
+    for name, group in batch.groups.items():
+        is_outside = ROOT not in types.lineage(name) and not types.undefined_in(name)
+        owners.setdefault(name if is_outside else ROOT, []).extend(group.columns.values())
+    return owners
 
 
 def _verbs(columns: list[Column], clusters: list[str], hosts: list[str]) -> dict[str, dict[str, None]]:
@@ -63,11 +81,14 @@ def _verbs(columns: list[Column], clusters: list[str], hosts: list[str]) -> dict
     return verbs
 
 
-def _rules(verbs: dict[str, dict[str, None]]) -> Iterator[str]:
+def _rules(by_owner: dict[str, dict[str, dict[str, None]]]) -> Iterator[str]:
     """Legacy verbs, since they reach every type: a handler's key would leave processes on the old cluster."""
-    if verbs:
+    if any(by_owner.values()):
         yield "  # Fill in the target's names, and set `target` below."
-        yield from ("  # transforms:", "  #   Referenceable:")
+        yield "  # transforms:"
+    for owner, verbs in by_owner.items():
+        if verbs:
+            yield f"  #   {quoted(owner)}:"
         yield from (
             f"  #     {quoted(attribute)}: {quoted(list(texts))}" for attribute, texts in verbs.items()
         )

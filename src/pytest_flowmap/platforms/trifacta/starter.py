@@ -56,13 +56,21 @@ def _value_rules(places: list[Place]) -> Iterator[str]:
     def rules(type: str, values: Iterable[str], new: str = "NEW") -> Iterator[str]:
         return (f"{{type: {type}, on: {quoted(value)}, with: {new}}}" for value in values)
 
-    yield from rules("s3Bucket", values_of((one for one in places if one.kind in S3_KINDS), "bucket"))
+    yield from rules("s3Bucket", _apart(values_of((one for one in places if one.kind in S3_KINDS), "bucket")))
     for field in ("host", "userinfo", "dbPath"):
-        yield from rules(field, values_of(places, field))
+        yield from rules(field, _apart(values_of(places, field)))
     # `/data/` alone would be read as the regex `data`.
     folders = (path.split("/")[1] for path in values_of(places, "path") if path.count("/") > 1)
     yield from rules("fileLocation", (f"//{escaped(folder)}//" for folder in folders if folder), "/NEW/")
-    yield from rules("dbTableName", values_of(places, "table"))
+    yield from rules("dbTableName", _apart(values_of(places, "table")))
+
+
+def _apart(values: Iterable[str]) -> Iterator[str]:
+    """Anchors a name that is part of another, since its rule would rewrite both."""
+    names = list(dict.fromkeys(values))
+    for name in names[:_SHOWN]:
+        yield f"/^{escaped(name)}$/" if any(name in other for other in names if other != name) else name
+    yield from names[_SHOWN:]
 
 
 def _parameters(package: Package) -> Iterator[str]:
