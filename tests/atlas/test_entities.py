@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pytest_flowmap.model.records import MASK
-from tests.atlas.support import entity, found, imported, reference, rule, the, warehouse
+from tests.atlas.support import entity, found, imported, members, reference, rule, the, warehouse, write_zip
 from tests.support import codes
 
 CLUSTER = rule({"hive_db.clusterName": "cl1"}, {"hive_db.clusterName": "dr"})
@@ -262,3 +262,10 @@ def test_secrets_are_masked_and_rules_see_the_real_values(tmp_path):
     assert (attributes["note1"], attributes["password"]) == ("seen", MASK)
     assert attributes["uri"] == f"jdbc:x://db;user=app;password={MASK};ssl=true"
     assert attributes["props"]["region"] == "hdfs://nn:8020@cl1"
+
+
+def test_an_attribute_called_status_is_not_the_entitys_status(tmp_path, flowmap):
+    package = write_zip(tmp_path, members([entity("job", "load@cl1", status="paused")]))
+    path = "$.entities[?(@.attributes.status == 'active')]"
+    result = flowmap(package, expect=[{"path": path, "absent": True}])
+    assert result.find("$.entities[*].attributes.status") == ["paused"]

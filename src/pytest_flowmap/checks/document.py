@@ -33,10 +33,12 @@ class Document:
         return frozenset(self.dry_run.keys()).union(*_OWN_FIELDS.values(), self.outcome.vocabulary())
 
     def fields_under(self, keys: Keys) -> list[str]:
-        """The fields that the items of a list would have, if they are known."""
+        """The fields that the objects there can have, if they are known."""
         match keys:
             case (str(top), None) if top in _OWN_FIELDS:
                 return list(_OWN_FIELDS[top])
-            case (*_, str(key), None) if keys and keys[0] in self.outcome.view:
+            case (*_, str(key)) if key in self.outcome.data_keys:
+                return []
+            case (*_, str(key), None) | (*_, str(key)) if keys and keys[0] in self.outcome.view:
                 return list(self.outcome.uniform_keys.get(key, ()))
         return []

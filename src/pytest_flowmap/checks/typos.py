@@ -1,5 +1,7 @@
 """Mistakes in a path that would let a check pass for ever."""
 
+import re
+from collections.abc import Collection
 from typing import Any
 
 from jsonpath_ng import Descendants, Fields, JSONPath
@@ -22,7 +24,7 @@ from pytest_flowmap.checks.values import json_type, same
 from pytest_flowmap.files.node import kind_of
 from pytest_flowmap.model.catalogue import CATALOGUE
 from pytest_flowmap.model.errors import FlowmapError
-from pytest_flowmap.model.text import did_you_mean, listed, shown, unknown_name
+from pytest_flowmap.model.text import did_you_mean, listed, mistyped, shown, unknown_name
 
 _FINDING_VALUES = {"@.code": list(CATALOGUE), "@.severity": ["error", "warning"]}
 
@@ -86,27 +88,35 @@ class _TypoCheck:
             sides.append([match.value for match in trail[-1] if match.value is not None])
         if test.op not in (None, "!") and test.value is not None:
             field = "@" + "".join(map(written, steps_of(test.target)))
-            if field in _FINDING_VALUES and isinstance(test.value, str) and test.op in ("==", "!="):
-                self._finding_value(field, test.value)
+            if isinstance(test.value, str) and test.op in ("==", "!=") and test.value not in sides[0]:
+                self._value(field, test.value)
             for other in sides[1][:1] if len(sides) > 1 else [test.value]:
                 _refuse_mismatch(field, sides[0], str(test.op), other)
 
-    def _finding_value(self, field: str, value: str) -> None:
-        if self._top_keys == {"findings"} and value not in _FINDING_VALUES[field]:
+    def _value(self, field: str, value: str) -> None:
+        if self._top_keys != {"findings"}:
+            _refuse_mistyped(value, self._document.outcome.known_values(field.removeprefix("@.")))
+        elif field in _FINDING_VALUES and value not in _FINDING_VALUES[field]:
             raise FlowmapError(unknown_name(field.removeprefix("@."), value, _FINDING_VALUES[field]))
 
     def _name(self, name: str, matches: list[Match], above: Keys) -> None:
         objects = [match for match in matches if isinstance(match.value, dict)]
         if any(name in match.value for match in objects):
             return
-        keys = keys_in(objects) if objects else self._document.fields_under(above)
-        if keys and name not in keys and all(map(self._is_uniform, objects)):
+        fields = self._document.fields_under(above)
+        if name in fields:
+            return
+        _refuse_one_level_down(name, objects)
+        keys = list(dict.fromkeys([*keys_in(objects), *fields]))
+        pattern = self._document.outcome.data_keys.get(above[-1] or "") if above else None
+        if pattern and re.fullmatch(pattern, name):
+            _refuse_mistyped(name, keys)
+            return
+        if keys and all(map(self._is_uniform, objects)):
             advice = did_you_mean(name, keys) or f" The fields are {listed(keys, 20)}."
             raise FlowmapError(f"The objects there have no field `{name}`, so it could never match.{advice}")
-        for match in objects:
-            for key, child in match.value.items():
-                if isinstance(child, dict) and name in child:
-                    raise FlowmapError(f"`{name}` lies one level down. Write `{spelled((key, name))}`.")
+        if above and above[-2:-1] == (None,) and name in self._document.fields_under(above[:-1]):
+            raise FlowmapError(f"`{name}` lies one level up, beside `{above[-1]}` and not in it.")
         vocabulary = self._document.vocabulary
         if name not in vocabulary and name not in (known := _all_keys(self._root[0].value)):
             advice = did_you_mean(name, keys) or did_you_mean(name, sorted(vocabulary | known))
@@ -118,6 +128,21 @@ class _TypoCheck:
             return True
         in_view = steps[0] in self._document.outcome.view
         return in_view and nearest_key(steps) in self._document.outcome.uniform_keys
+
+
+def _refuse_one_level_down(name: str, objects: list[Match]) -> None:
+    for match in objects:
+        for key, child in match.value.items():
+            if isinstance(child, dict) and name in child:
+                raise FlowmapError(f"`{name}` lies one level down. Write `{spelled((key, name))}`.")
+
+
+def _refuse_mistyped(name: str, known: Collection[str]) -> None:
+    if name not in known and (meant := mistyped(name, known)):
+        raise FlowmapError(
+            f"`{name}` matches nothing, and looks misspelt. Did you mean `{meant}`? "
+            "If not, test for it with a pattern."
+        )
 
 
 def _refuse_filter_on_object(test: Expression, matches: list[Match], candidates: list[Match]) -> None:

@@ -25,10 +25,12 @@ class Outcome(ABC):
     """Short names of what could not be checked, such as `target.storage`."""
 
     uniform_keys: Mapping[str, Collection[str]] = MappingProxyType({})
-    """Keys of the view, as `inputs`, whose objects all have the same fields: any other name is a typo.
+    """Keys of the view, as `inputs`, with the fields that their objects can have: any other is a typo.
 
-    Where the fields are listed, that is known even of an empty list.
+    Where no fields are listed, those in the data count.
     """
+    data_keys: Mapping[str, str] = MappingProxyType({})
+    """Keys, as `headers`, of objects whose own keys are data, with a pattern that those fit."""
 
     @abstractmethod
     def package(self) -> Any:
@@ -48,6 +50,10 @@ class Outcome(ABC):
     @abstractmethod
     def vocabulary(self) -> Collection[str]:
         """Every field name that the platform's model knows, whether or not this result holds it."""
+
+    def known_values(self, field: str) -> Collection[str]:
+        """The names that a filter's dotted field, as `status`, chooses from. Mistyping one is refused."""
+        return ()
 
     def writers(self, subject: str, item: dict[str, Any], field: str) -> list[Change]:
         """The changes that made the value at the dotted `field` of the subject's object."""

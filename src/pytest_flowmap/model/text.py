@@ -31,6 +31,24 @@ def nearest(name: str, choices: Iterable[str], limit: int = 1) -> list[str]:
     return [by_lower[match] for match in get_close_matches(name.lower(), by_lower, limit)]
 
 
+def mistyped(name: str, choices: Iterable[str]) -> str | None:
+    """The choice that `name` misses by its case, by one letter or by two that are swapped.
+
+    Digits tell things apart, so `note2` is not `note1` mistyped. Nor is one very short name another.
+    """
+    typed, letters = name.lower(), re.sub(r"\d", "", name)
+    for choice in sorted(choices):
+        meant = choice.lower()
+        if abs(len(meant) - len(typed)) > 1 or re.sub(r"\d", "", choice) == letters:
+            continue
+        start = next((at for at, letter in enumerate(typed) if letter != meant[at : at + 1]), len(typed))
+        one, other = typed[start:], meant[start:]
+        is_near = one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]
+        if typed == meant or (is_near and len(typed) > 4):
+            return choice
+    return None
+
+
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
     """A sentence to append, with its leading space, or nothing."""
     return "".join(f" Did you mean `{match}`?" for match in nearest(name, choices))

@@ -1,9 +1,8 @@
 """An import's result, in the form that checks and reports read."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
-from types import MappingProxyType
-from typing import Any
+from typing import Any, get_args
 
 from pytest_flowmap.model.diagrams import Diagram
 from pytest_flowmap.model.outcome import Outcome
@@ -17,17 +16,24 @@ from pytest_flowmap.platforms.atlas.entries import (
     Classification,
     Entity,
     Entry,
+    Status,
     qualified_name,
     subject_of,
 )
 from pytest_flowmap.platforms.atlas.importer import Import
+from pytest_flowmap.platforms.atlas.typedefs import Attribute
 
 _OTHER_VALUES = ("customAttributes", "businessAttributes", "classifications")
+_FIELDS: dict[str, Collection[str]] = {
+    "entities": tuple(Entity.__annotations__),
+    "classifications": tuple(Classification.__annotations__),
+    "validityPeriods": ("startTime", "endTime", "timeZone"),
+    "types": ("created", "updated"),
+}
+_TERM_FIELDS = ("termGuid", "relationGuid", "description", "expression", "steward", "source", "confidence")
 
 
 class AtlasOutcome(Outcome):
-    uniform_keys = MappingProxyType({"types": ("created", "updated")})
-
     def __init__(self, run: Import, unchecked: list[str]) -> None:
         self._run = run
         self.findings = run.report.findings
@@ -97,20 +103,34 @@ class AtlasOutcome(Outcome):
         )
 
     @cached_property
-    def _vocabulary(self) -> frozenset[str]:
+    def _attributes(self) -> list[Attribute]:
+        types = self._run.types.after().types.values()
+        return [one for entry in types for one in entry.definition.attribute_defs or ()]
+
+    @cached_property
+    def uniform_keys(self) -> Mapping[str, Collection[str]]:  # type: ignore[override]
         types = self._run.types.after()
-        own = (*Entry.__annotations__, *Entity.__annotations__, *Classification.__annotations__)
-        attributes = [
-            one.name for entry in types.types.values() for one in entry.definition.attribute_defs or ()
-        ]
         ends = [end.name for pairs in types.ends.values() for end, _ in pairs if end.name]
         present = [
             name for table in self._run.tables for name in (*table.columns, *table.group.relationships)
         ]
-        return frozenset((*own, *REFERENCE_FIELDS, "created", "updated", *attributes, *ends, *present))
+        return _FIELDS | {"attributes": sorted({*(one.name for one in self._attributes), *ends, *present})}
+
+    @cached_property
+    def data_keys(self) -> Mapping[str, str]:  # type: ignore[override]
+        maps = (one.name for one in self._attributes if one.type_name.startswith("map<"))
+        free = dict.fromkeys(("customAttributes", "businessAttributes", "parameters", *maps), ".*")
+        # An entity's terms are listed both beside its relationships and among them.
+        return free | {"relationshipAttributes": "meanings"}
 
     def vocabulary(self) -> Collection[str]:
-        return self._vocabulary
+        return REFERENCE_FIELDS.union(Entry.__annotations__, _TERM_FIELDS, *self.uniform_keys.values())
+
+    def known_values(self, field: str) -> Collection[str]:
+        if field.endswith("typeName"):
+            return {*self._run.types.after().types, *self._run.batch.groups}
+        is_status = field.removeprefix("entity.") in ("status", "entityStatus", "relationshipStatus")
+        return get_args(Status) if is_status else ()
 
     def is_harmless(self, item: dict[str, Any]) -> bool:
         """The store follows a reference's guid, and never looks at the names beside it."""

@@ -1,7 +1,9 @@
 """The result of either route."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from pytest_flowmap.model.diagrams import Box, Diagram, FlowDiagram
@@ -10,21 +12,36 @@ from pytest_flowmap.model.outcome import Outcome
 from pytest_flowmap.model.records import Finding, RuleUse
 from pytest_flowmap.platforms.datahub.names import LegacyFlow
 
-_FIELDS = frozenset(
-    re.findall(
-        r"\w+",
-        """
-        acceptsBatch additionalCollections batchSize collections customHook dataFormat description entity
-        fileLocations flow functionName headers inputFilePath inputFileType interceptors
-        isUpgradedLegacyFlow lang language mainModuleUri mapping module modulePath name options outputFormat
-        outputURIPrefix outputURIReplacement parameters path permissions processors properties
-        provenanceGranularityLevel retryLimit runBefore selectedSource separator sourceDatabase sourceFormat
-        sourceModule sourceQuery sourceQueryIsModule sourceQueryIsScript sourcedFrom stepDefinitionName
-        stepDefinitionType stepId steps stopOnError targetDatabase targetEntity targetEntityType
-        targetFormat threadCount type user validateEntity vars version when
-        """,
-    )
+_STEP_FIELDS = re.findall(
+    r"\w+",
+    """
+    acceptsBatch additionalCollections attachSourceDocument batchSize collections customHook description
+    headers inputFilePath interceptors isUpgradedLegacyFlow lang lastUpdated name namespaces options
+    outputURIPrefix outputURIReplacement permissions processors properties provenanceGranularityLevel
+    retryLimit selectedSource separator sourceDatabase sourceFormat sourceModule sourceQuery
+    sourceQueryIsModule sourceQueryIsScript sourceRecordScope stepDefinitionName stepDefinitionType stepId
+    stepUpdate targetDatabase targetEntity targetEntityType targetFormat threadCount uriExpression
+    validateEntity version
+    """,
 )
+_INNER_FIELDS = re.findall(
+    r"\w+",
+    """
+    dataFormat entity fileLocations flow functionName inputFileType language mainModuleUri mapping module
+    modulePath outputFormat parameters path runBefore sourcedFrom type user vars when
+    """,
+)
+_FLOW_FIELDS = (
+    "name",
+    "description",
+    "steps",
+    "options",
+    "batchSize",
+    "threadCount",
+    "stopOnError",
+    "version",
+)
+_STEP_TYPES = ("ingestion", "mapping", "matching", "merging", "mastering", "custom")
 
 
 class Replacement(NamedTuple):
@@ -34,6 +51,11 @@ class Replacement(NamedTuple):
 
 class HubOutcome(Outcome):
     """Starts as a run that did nothing, which is also the result of an abort."""
+
+    data_keys = MappingProxyType(
+        {"moved": ".+/.+", "package": ".+/.+", "steps": r"\d+"}
+        | dict.fromkeys(("headers", "namespaces", "properties"), ".*")
+    )
 
     def __init__(self) -> None:
         self.view = {"steps": [], "stepDefinitions": [], "flows": [], "moved": {}}
@@ -70,8 +92,19 @@ class HubOutcome(Outcome):
             return f"stepDefinition:{name}-{kind.lower()}"
         return f"flow:{name}" if key == "flows" and isinstance(name, str) else None
 
+    @cached_property
+    def uniform_keys(self) -> Mapping[str, Collection[str]]:  # type: ignore[override]
+        """A file that was written by hand may have fields of its own."""
+        return {
+            key: sorted(set(fields).union(*self.view[key]))
+            for key, fields in (("steps", _STEP_FIELDS), ("flows", _FLOW_FIELDS))
+        }
+
     def vocabulary(self) -> Collection[str]:
-        return _FIELDS
+        return {*_STEP_FIELDS, *_FLOW_FIELDS, *_INNER_FIELDS}
+
+    def known_values(self, field: str) -> Collection[str]:
+        return _STEP_TYPES if field == "stepDefinitionType" else ()
 
     def untouched(self) -> Iterator[tuple[str, str]]:
         return ((flow.subject, flow.folder) for flow in self.left_out)

@@ -9,7 +9,14 @@ from pytest_flowmap.model.diagrams import Box, Diagram, FlowDiagram, RangeDiagra
 from pytest_flowmap.model.outcome import Outcome
 from pytest_flowmap.model.records import RuleUse
 from pytest_flowmap.platforms.informatica import export as kinds
-from pytest_flowmap.platforms.informatica.definitions import Attribute, KeyRange, Partitions
+from pytest_flowmap.platforms.informatica.definitions import (
+    FIXED,
+    KEY_RANGE,
+    PASS_THROUGH,
+    Attribute,
+    KeyRange,
+    Partitions,
+)
 from pytest_flowmap.platforms.informatica.export import Asset
 from pytest_flowmap.platforms.informatica.package import Package
 from pytest_flowmap.platforms.informatica.report import Report
@@ -17,19 +24,18 @@ from pytest_flowmap.platforms.informatica.runs import GROUPS, Run
 from pytest_flowmap.platforms.informatica.secrets import masked_json
 
 _KINDS: dict[str, str] = {"tasks": "task", "mappings": "mapping"}
-_VOCABULARY = frozenset(
-    {"name", "path", "mapping", "parameterFile", "parameters", "section", "connection", "object"}
-).union(
-    ("partitions", "query"),
-    _KINDS,
-    GROUPS.values(),
-    *(record.__struct_fields__ for record in (Partitions, KeyRange, Attribute)),
-)
 _UNIFORM: dict[str, Collection[str]] = {
-    **dict.fromkeys((*_KINDS, "ranges", "passThroughAttributes"), ()),
-    **dict.fromkeys(GROUPS.values(), ("name", "connection", "object", "partitions", "query")),
+    "tasks": ("name", "path", "mapping", "parameterFile", "parameters", *GROUPS.values()),
+    "mappings": ("name", "path", "parameters", *GROUPS.values()),
     "parameters": ("name", "value", "section"),
+    "sources": ("name", "connection", "object", "partitions", "query"),
+    **dict.fromkeys(("targets", "lookups"), ("name", "connection", "object")),
+    "sql": ("name", "connection"),
+    "partitions": Partitions.__struct_fields__,
+    "ranges": KeyRange.__struct_fields__,
+    "passThroughAttributes": Attribute.__struct_fields__,
 }
+_VOCABULARY = frozenset(_UNIFORM).union(*_UNIFORM.values())
 
 
 class InformaticaOutcome(Outcome):
@@ -74,6 +80,11 @@ class InformaticaOutcome(Outcome):
 
     def vocabulary(self) -> Collection[str]:
         return _VOCABULARY
+
+    def known_values(self, field: str) -> Collection[str]:
+        if field == "name":
+            return {name for run in self._runs for name in run.parameters}
+        return (FIXED, KEY_RANGE, PASS_THROUGH) if field == "partitions.type" else ()
 
     def untouched(self) -> Iterator[tuple[str, str]]:
         for run in self._runs:

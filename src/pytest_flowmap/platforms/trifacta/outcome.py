@@ -1,6 +1,7 @@
 """The result of one Trifacta dry run."""
 
 from collections.abc import Collection, Iterator
+from types import MappingProxyType
 from typing import Any
 
 from pytest_flowmap.model.diagrams import Box, FlowDiagram
@@ -24,11 +25,14 @@ _VOCABULARY = frozenset(
     | {"storageLocation", "relationalsource", "convertedSource", "runParameters", "runParameterEdit"}
     | {"datasources", "writesettings", "publications", "sqlscripts", "webhookflowtasks"}
     | {"pattern", "wildcard", "recursive"}
+    | {"region", "zone", "machineType", "network", "subnetwork", "serviceAccount", "usePublicIps"}
+    | {"autoscalingAlgorithm", "numWorkers", "maxNumWorkers", "hostProjectId"}
 )
 
 
 class TrifactaOutcome(Outcome):
     uniform_keys = FIELDS
+    data_keys = MappingProxyType({"headers": ".*", "options": r"\w+\..*"})
 
     def __init__(self, run: Run, swaps: list[Done]) -> None:
         self._run, self._swaps = run, swaps
