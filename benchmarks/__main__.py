@@ -1,5 +1,6 @@
-"""python -m benchmarks [targets] [scaling]: prints the tables of docs/performance.md."""
+"""python -m benchmarks [targets | scaling]: prints the tables of docs/performance.md."""
 
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -8,6 +9,10 @@ from benchmarks import scaling, targets
 
 PARTS = {"targets": targets.run, "scaling": scaling.run}
 
-for name in sys.argv[1:] or PARTS:
+if len(sys.argv) > 1:
     with tempfile.TemporaryDirectory() as folder:
-        PARTS[name](Path(folder))
+        PARTS[sys.argv[1]](Path(folder))
+else:
+    # One process for each, since a child's peak memory starts from its parent's.
+    for name in PARTS:
+        subprocess.run([sys.executable, "-m", "benchmarks", name], check=True)
