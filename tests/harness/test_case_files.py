@@ -186,3 +186,11 @@ def test_a_release_in_json_keeps_its_zero(project):
     project.write("target.json", '{"release": 9.10}')
     project.case("target: target.json")
     project.passes()
+
+
+@pytest.mark.parametrize(
+    "text", ["target: missing.yaml", "  valueImportRule: []", "cases: [{package: flo.json}]"]
+)
+def test_xfail_does_not_hide_unreadable_input(project, text):
+    project.write("orders.flowmap.yaml", f"{MOVES_ALL}{text}\nmarks: [xfail]")
+    project.fails()

@@ -69,7 +69,7 @@ def passing_test(case: str, variables: tuple[str, ...]) -> tuple[Test, DryRun]:
             click.echo(
                 f"{failure_report(verdict)}\n\n`{printable(test.name)}` fails, so nothing was done.", err=True
             )
-            sys.exit(2 if any(problem.kind == "input" for problem in verdict.problems) else 1)
+            sys.exit(2 if verdict.is_unreadable else 1)
     assert verdicts[0].dry_run is not None
     for block in finding_blocks(verdicts[0].tolerated):
         click.echo("\n".join(block), err=True)

@@ -75,5 +75,9 @@ class Verdict(Struct):
     """Sentences for the summary."""
 
     @property
+    def is_unreadable(self) -> bool:
+        return any(problem.kind == "input" for problem in self.problems)
+
+    @property
     def passed(self) -> bool:
         return not self.problems and not self.failing

@@ -11,7 +11,7 @@ from pytest_flowmap.cases.loader import load_tests, stem_of
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.verdict import Problem, Verdict
-from pytest_flowmap.plugin.running import conclude, judge_for
+from pytest_flowmap.plugin.running import CaseFailed, conclude, judge_for
 
 DECLARED_GOLDENS = pytest.StashKey[dict[Path, set[str]]]()
 
@@ -67,7 +67,8 @@ class CaseItem(FlowmapItem):
                 raise FlowmapError(
                     f"pytest refuses the mark `{mark.name}`: {refusal}", test.position
                 ) from None
-            self.add_marker(decorator.with_args(*mark.arguments, **mark.keywords))
+            expected = {"raises": CaseFailed} if mark.name == "xfail" else {}
+            self.add_marker(decorator.with_args(*mark.arguments, **mark.keywords, **expected))
 
     def runtest(self) -> None:
         if self.clash:

@@ -11,6 +11,10 @@ from pytest_flowmap.reports.record import Record, record_of
 RECORDS = pytest.StashKey[list[Record]]()
 
 
+class CaseFailed(pytest.fail.Exception):  # type: ignore[misc,name-defined]
+    """The case was read and judged. Only this is a failure that its `xfail` mark expects."""
+
+
 def uses_fixture(item: pytest.Item) -> bool:
     return "flowmap" in getattr(item, "fixturenames", ())
 
@@ -31,5 +35,7 @@ def _ask_server(test: Test, verdict: Verdict) -> None:
 def conclude(item: pytest.Item, test: Test | None, verdict: Verdict) -> None:
     record = record_of(item.nodeid, test, verdict, detailed=bool(item.config.option.flowmap_report))
     item.stash.setdefault(RECORDS, []).append(record)
-    if not verdict.passed:
+    if verdict.is_unreadable:
         pytest.fail(failure_report(verdict), pytrace=False)
+    if not verdict.passed:
+        raise CaseFailed(failure_report(verdict), pytrace=False)
