@@ -100,6 +100,16 @@ def test_properties_from_a_properties_file(tmp_path, encoding):
     assert (only(result).code, only(result).position.line) == ("unused-rule", 2)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"), [("p.properties", ""), ("p.properties", "# later"), ("p.json", "{}")]
+)
+def test_a_file_that_sets_no_property_is_refused(tmp_path, name, text):
+    write(tmp_path, {name: text})
+    with pytest.raises(FlowmapError, match="sets no property"):
+        rehearse(tmp_path, HUB, properties=str(tmp_path / name))
+    assert rehearse(tmp_path, HUB, properties={}).errors == []
+
+
 def test_a_property_replaces_a_folder_outside_the_project(tmp_path):
     files = {"gradle.properties": "environmentFileDir=../env", "gradle-local.properties": "mlFinalDbName=a"}
     result = rehearse(tmp_path, HUB | files, properties={"environmentFileDir": "."})

@@ -39,8 +39,12 @@ class Databases(NamedTuple):
 
 def given_properties(node: Node | None) -> dict[str, Setting]:
     """What `rules.properties` passes with `-P`."""
-    settings = _read_given(node) if node else ()
-    return {masked_property(key): setting for key, setting in settings}
+    settings = {masked_property(key): setting for key, setting in _read_given(node)} if node else {}
+    if node and not settings and isinstance(node.value, str):
+        raise node.error(
+            f"`{node.value}` sets no property. Fill it in, or write `properties: {{}}` for none."
+        )
+    return settings
 
 
 def _read_given(node: Node) -> Iterator[tuple[str, Setting]]:
