@@ -79,6 +79,8 @@ def test_other_secrets_are_masked_and_a_plain_header_is_no_secret(dry):
         ("old:SECRET3", "user:SECRET2", ["untouched", "unused-rule"]),
         ("/old:SECRET(/", "user:SECRET2", ["invalid-rule", "untouched"]),
         ("SECRET", "SECRET2", ["untouched"]),
+        ("/(?<=:).+/", "SECRET2", ["untouched"]),
+        ("/^(old.).*/", "$1SECRET2", ["untouched"]),
     ],
 )
 def test_a_rule_matches_a_password_and_never_shows_it(saved, tmp_path, on, replacement, errors):
@@ -89,7 +91,8 @@ def test_a_rule_matches_a_password_and_never_shows_it(saved, tmp_path, on, repla
     result = judge(select_test(str(case), ())).dry_run
     assert codes(result.findings) == errors
     printed = [
-        CliRunner().invoke(flowmap, [name, str(case)]).output for name in ("show", "explain", "promote")
+        CliRunner().invoke(flowmap, [name, str(case)], catch_exceptions=False).output
+        for name in ("show", "explain", "promote")
     ]
     assert all(printed)
     assert "SECRET" not in str([printed, result.outcome.rules])

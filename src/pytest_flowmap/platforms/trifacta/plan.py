@@ -8,6 +8,7 @@ from msgspec import to_builtins
 from pytest_flowmap.files.jsontext import plain_copy, pretty
 from pytest_flowmap.model.errors import FlowmapError
 from pytest_flowmap.model.text import printable
+from pytest_flowmap.platforms.trifacta.javascript import Pattern
 from pytest_flowmap.platforms.trifacta.model import Package
 from pytest_flowmap.platforms.trifacta.run import Run
 from pytest_flowmap.platforms.trifacta.secrets import masked_rule, without_secrets
@@ -44,7 +45,7 @@ class Plan(NamedTuple):
         body = plain_copy(body)
         for rule in body if isinstance(body, list) else ():
             if "on" in rule:
-                texts = masked_rule(rule["type"], rule["on"], rule["with"], self.package.hidden)
+                texts = masked_rule(rule["type"], Pattern(rule["on"], rule["with"]), self.package.hidden)
                 rule["on"], rule["with"] = texts
         return without_secrets(body)
 

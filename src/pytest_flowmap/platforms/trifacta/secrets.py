@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_flowmap.model.records import MASK
 from pytest_flowmap.model.secrets import WORDS, is_secret, masked, masked_text
+from pytest_flowmap.platforms.trifacta.javascript import BadPattern, Pattern, Runaway
 from pytest_flowmap.platforms.trifacta.model import Hidden, Uri
 
 _PLAIN_HEADERS = ("content-type", "accept", "accept-encoding", "user-agent", "cache-control")
@@ -25,13 +26,26 @@ def masked_part(field: str, text: str) -> str:
     return _PASSWORD.sub(f":{MASK}", text) if field in _USERINFO else masked_text(text)
 
 
-def masked_rule(type: str, on: str, replacement: str, hidden: Hidden) -> tuple[str, str]:
+def masked_rule(type: str, pattern: Pattern, hidden: Hidden) -> tuple[str, str]:
     """A value rule's two texts, fit to be shown."""
+    on, replacement = pattern.on, pattern.replacement
+    if type == "userinfo" and ":" not in replacement and _reaches_password(pattern, hidden):
+        return MASK, MASK
     if type == "userinfo" and (sought := on.strip("/")):
         for shown, written in hidden.locations.items():
             if sought not in shown and any(sought in one.partition(":")[2] for one in written):
                 return MASK, MASK
     return masked_part(type, on), masked_part(type, replacement)
+
+
+def _reaches_password(pattern: Pattern, hidden: Hidden) -> bool:
+    """Then the replacement becomes the password, though no colon in it says so."""
+    logins = [one for written in hidden.locations.values() for one in written if "://" not in one]
+    try:
+        hits = pattern.hits(logins)
+    except (BadPattern, Runaway):
+        return False  # reported when the rule is applied
+    return any(":" in (hit.head + hit.matched)[:-1] for hit in hits.values())
 
 
 def _named_headers(headers: Any) -> list[tuple[str, Any]] | None:

@@ -71,7 +71,7 @@ def _patterns(run: Run) -> Iterator[tuple[Rule[ValueRule], Pattern, Pattern]]:
     for rule in run.rules.values:
         body = rule.body
         clear = Pattern(body.on, body.replacement)
-        texts = masked_rule(body.type, body.on, body.replacement, hidden)
+        texts = masked_rule(body.type, clear, hidden)
         rule.summary = f"{body.type} {texts[0]} → {texts[1]}"
         is_guarded |= texts != (body.on, body.replacement)
         yield rule, clear, GuardedPattern(clear, texts, FIELDS[body.type], written) if is_guarded else clear
