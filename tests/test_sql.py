@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from pytest_flowmap.platforms import sql
 from pytest_flowmap.platforms.sql import LONGEST, Tables, modes_in, tables_in
 
 READ_AND_WRITTEN = {
@@ -26,6 +27,16 @@ READ_AND_WRITTEN = {
     "plain columns": ("SELECT a, t.b AS c, (SELECT d FROM u), e FROM t, v, w", ["u", "t", "v", "w"], []),
     "trailing comma": ("SELECT a, f(b, 'x') c, FROM t, u", ["t", "u"], []),
     "select in a comment": ("SELECT 1 FROM t, -- select a,\n u, v", ["t", "u", "v"], []),
+    "conditions": (
+        "SELECT a FROM t JOIN u ON t.a = u.a AND LEFT(b, 1) IN ('FROM x') LEFT JOIN v ON (1 = 1), w WHERE c",
+        ["t", "u", "v", "w"],
+        [],
+    ),
+    "subquery in a condition": ("DELETE FROM t WHERE a = 1 AND b IN (SELECT b FROM u)", ["u"], ["t"]),
+    "distinct from": ("SELECT a IS DISTINCT FROM b FROM t WHERE a IS DISTINCT FROM c", ["t"], []),
+    "columns named as keywords": ("SELECT 1 FROM t JOIN u ON t.a = u.left WHERE t.full", ["t", "u"], []),
+    "straight join": ("SELECT 1 FROM t JOIN u ON a = b STRAIGHT_JOIN (v) WHERE c", ["t", "u", "v"], []),
+    "index": ("CREATE INDEX i ON s.t (a);", ["s.t"], []),
     "trailing comment": ("DELETE FROM t; -- done", [], ["t"]),
     "dual": ("SELECT 1 FROM dual", [], []),
     "dollar in a name": ("SELECT * FROM V$SESSION", ["V$SESSION"], []),
@@ -115,6 +126,7 @@ UNPARSED = {
     "a parameter": "$$query",
     "a procedure": "CALL dev.refresh('secret')",
     "exec": "EXEC dev.refresh",
+    "a statement after a condition": "DELETE FROM t WHERE a = 1\nGO\ndev.dbo.refresh",
     "nested too deeply": "SELECT " + "(" * 5000 + "1" + ")" * 5000,
     "too long": "SELECT 1" + " " * LONGEST,
 }
@@ -131,13 +143,23 @@ def test_sqlglot_is_loaded_only_for_sql():
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
-def test_no_jumble_of_words_crashes_the_reader():
+def jumbles(count):
     texts = [case[0] for case in (*READ_AND_WRITTEN.values(), *STAGES.values())]
     words, chance = " ".join(texts).split(), random.Random(1)
-    understood = 0
-    for _ in range(400):
+    for _ in range(count):
         jumbled = chance.choice(texts).split()
         at = chance.randrange(len(jumbled))
         jumbled[at : at + chance.randrange(3)] = chance.sample(words, chance.randrange(2))
-        understood += tables_in(" ".join(jumbled)) is not None
-    assert 100 < understood < 400
+        yield " ".join(jumbled)
+
+
+def test_no_jumble_of_words_crashes_the_reader():
+    assert 100 < sum(tables_in(text) is not None for text in jumbles(400)) < 400
+
+
+def test_shortening_loses_no_table(monkeypatch):
+    uses_in = sql._uses_in.__wrapped__
+    with_shortening = {text: uses_in(text, None) for text in jumbles(400)}
+    monkeypatch.setattr(sql, "shortened", str)
+    for text, uses in with_shortening.items():
+        assert uses_in(text, None) in (uses, None), text

@@ -10,8 +10,12 @@ _TO_WORDS = bytes(code if code in _LETTERS else ord(" ") for code in range(256))
 
 def ascii_words(text: str | bytes) -> set[bytes]:
     """The runs of letters and digits, in lower case."""
+    return set(_word_list(text))
+
+
+def _word_list(text: str | bytes) -> list[bytes]:
     data = text.encode(errors="replace") if isinstance(text, str) else text
-    return set(data.translate(_TO_WORDS).split())
+    return data.translate(_TO_WORDS).split()
 
 
 class NameIndex(Collection[str]):
@@ -33,6 +37,16 @@ class NameIndex(Collection[str]):
             return []
         filed = (name for word in rarest for name in self._by_word[word])
         return sorted(name for name in filed if self._words[name] <= words)
+
+    def texts_with_any(self, texts: Collection[str]) -> list[str]:
+        """The texts that have all the words of some name."""
+        words = map(_word_list, texts)
+        rarest = set(self._by_word)
+        return [
+            text
+            for text, own in zip(texts, words, strict=True)
+            if (b"" in rarest or not rarest.isdisjoint(own)) and self.among(set(own))
+        ]
 
     def __contains__(self, name: object) -> bool:
         return name in self._words

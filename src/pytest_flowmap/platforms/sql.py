@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_flowmap.model.locations import MILDEST_FIRST, Mode
-from pytest_flowmap.platforms.sqlcolumns import without_leading_columns
+from pytest_flowmap.platforms.sqlshortening import shortened
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -82,7 +82,7 @@ def _uses_in(text: str, dialect: str | None) -> tuple[_Use, ...] | None:
     parameters = list(dict.fromkeys(_PARAMETER.findall(text)))
     numbers = {parameter: number for number, parameter in enumerate(parameters)}
     plain = _PARAMETER.sub(lambda match: f"flowmap_{numbers[match[0]]}_parameter", text)
-    statements = parsed(without_leading_columns(plain), dialect)
+    statements = parsed(shortened(plain), dialect)
     if statements is None:
         return None
     try:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,9 +23,13 @@ from pytest_flowmap.platforms.informatica.package.model import Asset, Endpoint, 
 from pytest_flowmap.platforms.informatica.package.names import mentions_in
 from pytest_flowmap.platforms.informatica.package.other_tasks import saved_tasks
 from pytest_flowmap.platforms.informatica.package.properties import in_force
-from pytest_flowmap.platforms.informatica.package.strings import Strings, entries_in, strings_in
+from pytest_flowmap.platforms.informatica.package.strings import Strings, strings_in
 from pytest_flowmap.platforms.informatica.package.task_kinds import TASK_KINDS
 from pytest_flowmap.platforms.informatica.package.tasks import SavedTask
+from pytest_flowmap.platforms.informatica.package.xmldata import entries_in
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 T = TypeVar("T")
 _Parts = list[tuple[str, Asset, Mapping]]
@@ -102,16 +106,15 @@ class Package:
     def taskflow(self, asset: Asset, faults: list[Fault]) -> taskflows.Taskflow | None:
         if asset.kind == "WORKFLOW":
             return self._parse(asset, lambda: taskflows.read_linear_taskflow(self.open(asset)), faults)
-        return self._parse(asset, lambda: self._read_taskflow(asset), faults)
+        return self._parse(asset, lambda: taskflows.read_taskflow(self._xml(asset)), faults)
 
-    def _read_taskflow(self, asset: Asset) -> taskflows.Taskflow:
+    def _xml(self, asset: Asset) -> "Element":
         root = kinds.parse_xml(self.export.archive, self.export.members[asset])
         # The XML is large, so list its strings for the search now, and do not parse it again.
         # If it is nested too deeply for that, the search later reads the file as plain text.
-        with suppress(FlowmapError, RecursionError):
-            entries = entries_in(root, set(), self.export.position(asset).file)
-            self.strings[asset, False] = strings_in(entries, asset.kind)
-        return taskflows.read_taskflow(root)
+        with suppress(RecursionError):
+            self.strings[asset, False] = strings_in(entries_in(root, set()), asset.kind)
+        return root
 
     def parameter_file_of(self, task: Asset) -> str:
         """The file that the task names, if any. Unlike `tasks_of`, this does not read its mapping."""
@@ -210,17 +213,16 @@ class Package:
         """A process or an app connection has the name of its agent in its XML."""
         if asset.kind not in TASK_KINDS:
             return None
-        root = kinds.parse_xml(self.export.archive, self.export.members[asset])
-        return root.findtext(f".//{{*}}{TASK_KINDS[asset.kind].runtime}", "").strip() or None
+        return self._xml(asset).findtext(f".//{{*}}{TASK_KINDS[asset.kind].runtime}", "").strip() or None
 
     def _saved(self, asset: Asset) -> tuple[dict[str, SavedTask], frozenset[str]]:
         node, text, opened = self._body(asset)
         referred = self.export.references.get(asset, ())
         self._used_places[asset] = {guid for guid in referred if f'"@{guid}"' in text}
+        # If the zip contains more than the task's JSON, the search reads all of it later.
+        if not opened or content_files(opened) == [_JSON_MEMBERS[asset.kind]]:
+            self.strings[asset, False] = strings_in(node.value, asset.kind)
         if asset.kind == kinds.TASK:
-            # If the zip contains more than the task's JSON, the search reads all of it later.
-            if opened and content_files(opened) == [_JSON_MEMBERS[kinds.TASK]]:
-                self.strings[asset, False] = strings_in(node.value, asset.kind)
             return {"": node.convert(SavedTask)}, mentions_in(text)
         return saved_tasks(TASK_KINDS[asset.kind], node, opened, self.export.link), mentions_in(text)
 

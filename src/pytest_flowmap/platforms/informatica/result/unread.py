@@ -8,7 +8,7 @@ from pytest_flowmap.files.archive import Archive
 from pytest_flowmap.files.jsontext import parse_json
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.locations import DecidingText
-from pytest_flowmap.model.nameindex import NameIndex, ascii_words
+from pytest_flowmap.model.nameindex import NameIndex
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.unread import UnreadPart
 from pytest_flowmap.platforms.informatica.apply.state import State
@@ -17,14 +17,9 @@ from pytest_flowmap.platforms.informatica.package import taskflows
 from pytest_flowmap.platforms.informatica.package.mappings import model_member, model_without_columns
 from pytest_flowmap.platforms.informatica.package.model import Asset
 from pytest_flowmap.platforms.informatica.package.reader import Package
-from pytest_flowmap.platforms.informatica.package.strings import (
-    WITH_A_MAPPING,
-    Strings,
-    entries_in,
-    strings_in,
-    without,
-)
+from pytest_flowmap.platforms.informatica.package.strings import WITH_A_MAPPING, Strings, strings_in
 from pytest_flowmap.platforms.informatica.package.task_kinds import TASK_KINDS
+from pytest_flowmap.platforms.informatica.package.xmldata import entries_in
 
 _ONLY_DATA = ("DICTIONARY", "HSCHEMA", "STRUCTURE_DISCOVERY")
 """These kinds contain only reference data, schemas and samples."""
@@ -39,16 +34,24 @@ def unread_parts(state: State, names: NameIndex | None) -> Iterator[UnreadPart]:
     subjects = {
         (asset, asset in state.selection.flows): subject for asset, subject in _subjects(state).items()
     }
-    for key in subjects.keys() - package.strings.keys():
-        package.strings[key] = _strings_of(package, *key)
-    wanted = set[str]().union(*(package.strings[key].texts for key in subjects))
-    if names is not None:
-        wanted = _containing(names, wanted)
-    for key, subject in subjects.items():
-        fields, texts = package.strings[key]
-        if not wanted.isdisjoint(texts):
-            found = [(field, text) for field, text in zip(fields, texts, strict=True) if text in wanted]
-            yield _Strings(subject, found, package.export.position(key[0]))
+    for asset, is_run in subjects.keys() - package.strings.keys():
+        package.strings[asset, is_run] = strings_in(_data(package, asset, is_run), asset.kind)
+    wanted = _wanted({package.strings[key] for key in subjects}, names)
+    for (asset, is_run), subject in subjects.items():
+        if (strings := package.strings[asset, is_run]) in wanted:
+            checked = _read_as_a_task(package, asset)
+            found = [(field, text) for field, text in strings.among(wanted) if text.strip() not in checked]
+            yield _Strings(subject, found, package.export.position(asset))
+
+
+def _wanted(holders: set[Strings], names: NameIndex | None) -> set[str | Strings]:
+    """The texts that may contain one of the names, and the holders that lead to them."""
+    items = set[str | Strings]().union(*(holder.items for holder in holders))
+    inner = {item for item in items if isinstance(item, Strings)}
+    texts = [item for item in items if isinstance(item, str)]
+    wanted = _wanted(inner, names) if inner else set()
+    wanted.update(texts if names is None else names.texts_with_any(texts))
+    return wanted.union(holder for holder in holders if not wanted.isdisjoint(holder.items))
 
 
 class _Strings(UnreadPart):
@@ -62,11 +65,10 @@ class _Strings(UnreadPart):
         ]
 
 
-def _strings_of(package: Package, asset: Asset, is_run: bool) -> Strings:
-    strings = strings_in(_data(package, asset, is_run), asset.kind)
+def _read_as_a_task(package: Package, asset: Asset) -> set[str]:
+    """Exactly what was read from a task that has no mapping. That is checked after the rules."""
     if asset.kind in WITH_A_MAPPING or asset.kind not in TASK_KINDS:
-        return strings
-    # Leave out exactly what was read from the task, since that is checked after the rules.
+        return set()
     checked: set[str | None] = set()
     for task in package.tasks_of(asset):
         checked.update((task.file_name, task.file_folder, task.runtime), task.commands.values())
@@ -74,13 +76,7 @@ def _strings_of(package: Package, asset: Asset, is_run: bool) -> Strings:
             checked.update(
                 (endpoint.connection, endpoint.object, endpoint.query), endpoint.properties.values()
             )
-    return without(strings, {text.strip() for text in checked if text})
-
-
-def _containing(names: NameIndex, texts: set[str]) -> set[str]:
-    """The texts that have all the words of some name."""
-    present = NameIndex(names.among(ascii_words("\n".join(texts))))
-    return {text for text in texts if present.among(ascii_words(text))} if present else set()
+    return {text.strip() for text in checked if text}
 
 
 def _subjects(state: State) -> dict[Asset, Subject]:
@@ -127,7 +123,7 @@ def _data(package: Package, asset: Asset, is_run: bool) -> Any:
             if data.lstrip().startswith(b"<"):
                 root = kinds.xml_root(data, position)
                 skipped = taskflows.followed_in(root) if is_run else set()
-                content = entries_in(root, skipped, position.file)
+                content = entries_in(root, skipped)
             else:
                 content = parse_json(data, position.file)
                 content = content["content"] if asset.kind in _MODELS else content
