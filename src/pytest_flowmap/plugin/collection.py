@@ -91,7 +91,9 @@ class Collection:
         """Reports a broken link to a case file, which pytest would ignore."""
         report = yield
         if isinstance(collector, pytest.Directory) and report.passed:
-            for path in sorted(collector.path.iterdir()):
+            with os.scandir(collector.path) as entries:
+                links = sorted(Path(entry.path) for entry in entries if entry.is_symlink())
+            for path in links:
                 is_dangling = (stem_of(path) or path.name == PROJECT_FILE) and not os.path.exists(path)
                 if is_dangling and not collector.ihook.pytest_ignore_collect(
                     collection_path=path, config=collector.config
