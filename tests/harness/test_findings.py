@@ -182,7 +182,7 @@ def test_an_allowed_error_does_not_hide_untouched(project):
 )
 def test_the_index_finds_what_trying_every_subject_would(subjects, glob):
     findings = [Finding("untouched", "error", "", subject) for subject in subjects]
-    accepted = FindingIndex(findings, list).accepted_by(Allowance("untouched", "r", glob))
+    accepted = FindingIndex(findings, list).named_by(Allowance("untouched", "r", glob))
     assert {finding.subject for finding in accepted} == {
         subject for subject in subjects if matches_glob(glob, subject)
     }

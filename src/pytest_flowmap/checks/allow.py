@@ -46,11 +46,12 @@ def apply_allowances(
     for allowance, node in test.allow:
         if not _applies_in(test, allowance) or only_code not in (None, allowance.code):
             continue
-        accepted = index.accepted_by(allowance) if _is_for(test.package, allowance, node) else []
+        named = index.named_by(allowance) if _is_for(test.package, allowance, node) else []
+        accepted = [finding for finding in named if allowance.accepts_errors or finding.severity != "error"]
         _refuse_too_wide(allowance, node, accepted)
         if not accepted:
             nearby = index.subjects_near(allowance) if len(unused) < _SUGGESTIONS else []
-            unused.append(_unused_allowance(allowance, node, nearby))
+            unused.append(_unused_allowance(allowance, node, nearby, names_an_error=bool(named)))
         entries.append(Entry(allowance, node, accepted, None if accepted else unused[-1]))
         for finding in accepted:
             allowed.setdefault(id(finding), Allowed(finding, allowance.reason))
@@ -66,13 +67,18 @@ def _applies_in(test: Test, allowance: Allowance) -> bool:
     return all(not names or test.environment in names for names in limits)
 
 
-def _unused_allowance(allowance: Allowance, node: Node, subjects: list[str]) -> Finding:
+def _unused_allowance(
+    allowance: Allowance, node: Node, subjects: list[str], *, names_an_error: bool
+) -> Finding:
     glob = allowance.subject or "*"
     narrowed = f" at `{allowance.location}`" if allowance.location else ""
     narrowed += f" for the rule `{allowance.rule}`" if allowance.rule else ""
     narrowed += f" in `{allowance.package}`" if allowance.package else ""
     advice = did_you_mean(glob, [subject for subject in subjects if subject != glob]) or " Remove the entry."
-    message = f"No `{allowance.code}` finding has a subject like `{glob}`{narrowed}.{advice}"
+    if names_an_error:
+        advice = " There is an error, which this entry accepts only with `severity: error`."
+    what = "finding" if allowance.accepts_errors else "warning"
+    message = f"No `{allowance.code}` {what} has a subject like `{glob}`{narrowed}.{advice}"
     subject = Subject("allow", f"{allowance.code} {allowance.subject or allowance.rule or glob}")
     return finding_on("warning", "unused-allow", subject, message, position=node.position)
 

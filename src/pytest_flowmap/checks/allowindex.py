@@ -61,7 +61,7 @@ class FindingIndex:
         self._findings = findings
         self._locations = locations
 
-    def accepted_by(self, allowance: Allowance) -> list[Finding]:
+    def named_by(self, allowance: Allowance) -> list[Finding]:
         if allowance.location is None:
             found = list({id(finding): finding for finding in self._with_subject(allowance)}.values())
         else:
