@@ -181,7 +181,7 @@ CATALOGUE = {
         "Do the step that the message gives, then `allow` it.",
     ),
     "carried-over": Code(
-        "The package contains a value from its last run in the source. This is a warning.",
+        "The package or a derived file contains a value from the last run in the source. This is a warning.",
         "An in-out parameter with development's watermark, from which production would skip rows.",
         "Keep the target's values, with the setting that the message gives.",
     ),

@@ -198,6 +198,18 @@ class Run:
         variables = self.task.variables.items() if self.is_imported else ()
         return [name for name, variable in variables if variable.is_from_a_run and not self.is_set(name)]
 
+    def may_be_a_watermark(self, name: str) -> bool:
+        """Whether it is an in-out parameter that a run changes, or one whose value is a date or a number.
+
+        Many other in-out parameters are plain settings.
+        """
+        variable = self.task.variables.get(name) or self.task.mapplet_variables.get(name)
+        if variable is None:
+            return False
+        is_counted = (self.value_of(name) or "").lstrip("'\" ")[:1].isdigit()
+        is_in_out = variable.datatype is not None
+        return variable.is_from_a_run or variable.datatype == "DATETIME" or (is_in_out and is_counted)
+
     @property
     def names_no_file(self) -> bool:
         return not self.file_name and not self.chooses_file_late

@@ -191,6 +191,8 @@ def _check_source_files(state: State, runs: list[Run], log: Log) -> None:
             _report_missing(run, asked, source, log, "no source file")
     for position, line in state.lines_left_out():
         _report_left_out(position, line, log)
+    if state.copies_source_files:
+        _check_copied_watermarks(runs, log)
     if runs:
         _check_asked_for(source, [run.before for run in runs], log)
 
@@ -199,6 +201,24 @@ def _check_asked_for(files: ShippedFiles, runs: list[Run], log: Log) -> None:
     if files.is_given and not files.files and not any(run.file_name for run in runs):
         message = f"None of the tested tasks names a parameter file, so this file is never read. {_PASSING}"
         report_on(files.rule, log, "error", "unused-rule", message)
+
+
+def _check_copied_watermarks(runs: list[Run], log: Log) -> None:
+    """A line beats the value that the target has kept, so the flags of the import do not help here."""
+    stated = {row.parameter for row in log.places.table.by_parameter.values()} if log.places else set()
+    for run in runs if log.environment != log.source else ():
+        for name, line in run.winners.items():
+            original = run.before.winners.get(name)
+            if original is None or original.value != line.value or line.is_empty or name in stated:
+                continue
+            if run.may_be_a_watermark(name):
+                message = (
+                    f"The derived file copies the source's value of the in-out parameter `{name}`. If that "
+                    "is a watermark, the task starts from it in the target, and may skip rows. Remove the "
+                    "line from the source's file, or write the target's own values in a `parameterFile`."
+                )
+                subject, position = run.subject_of("parameter", name), original.position
+                log.warning("carried-over", subject, message, position=position, cause="copied line")
 
 
 def _report_left_out(position: Position, line: Line | None, log: Log) -> None:
