@@ -4,6 +4,7 @@ Each pattern is bounded, or cannot restart inside what it has read, so that no t
 """
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pytest_flowmap.model.regexes import lazy_regex
@@ -15,6 +16,8 @@ class Shape(NamedTuple):
     hints: tuple[str, ...]
     """Every match contains one of these, in lower case. Most texts have none, and are never searched."""
     pattern: re.Pattern[str]
+    is_ordinary: Callable[[re.Match[str]], bool] | None = None
+    """Rules out a match by what is before it, where a regex cannot look."""
 
 
 class NamedShape(NamedTuple):
@@ -24,8 +27,8 @@ class NamedShape(NamedTuple):
     value: re.Pattern[str]
 
 
-def _shape(hints: str, pattern: str) -> Shape:
-    return Shape(tuple(hints.split("|")), lazy_regex(pattern, re.IGNORECASE))
+def _shape(hints: str, pattern: str, is_ordinary: Callable[[re.Match[str]], bool] | None = None) -> Shape:
+    return Shape(tuple(hints.split("|")), lazy_regex(pattern, re.IGNORECASE), is_ordinary)
 
 
 def _named(name: str, value: str) -> NamedShape:
@@ -130,8 +133,40 @@ _TAKE_DASH_P = "sshpass|beeline|pmcmd|runajobcli"
 _ORACLE_TOOLS = "sqlplus|sqlldr|expdp|impdp"
 # With nothing around it, `svc/X@ORCL` must differ from `uploads/ann@acme.com` and from `HR/EMP2@LINK`.
 _ORACLE_USER = r"""(?<![^\s="'`])[a-z]\w{0,127}+/"""
-_UNLIKE_A_NAME = r"(?-i:(?=[^\s/@]{0,128}[a-z])(?=[^\s/@]{0,128}[\d!#%&*+?^~]))"
+_HAS_A_SMALL_LETTER = r"(?-i:(?=[^\s/@]{0,128}[a-z]))"
 _ORACLE_DATABASE = r"""(?:(?-i:[A-Z][A-Z\d_.]++)|//[\w.-]++[:/][\w./]++|[\w.-]++:\d++/[\w.]++)(?![^\s"'`;])"""
+_UNLIKE_A_NAME = lazy_regex(r"[\d!#%&*+?^~]")
+_NAMES_A_LOGIN = lazy_regex(
+    r"""(?i)(?:login|logon|userid|dsn|conn(?:ect(?:ion)?)?(?:_?str(?:ing)?)?)[\s"'=:(]+\Z"""
+)
+# A folder's name may have a space or an `=`. A script's name has a dot, and an option a dash before it.
+_START_OF_A_FOLDER = lazy_regex(r"/[\w-]+(?: \w[\w-]*)*[ =]\Z")
+_LOOKED_BACK = 100
+
+# RabbitMQ has routing keys too. Those are words that say where a message goes, and must stay readable.
+_KINDS_OF_PAGER_KEY = ("routing", "integration", "service")
+PAGER_KEY_NAME = lazy_regex(rf"(?:{'|'.join(_KINDS_OF_PAGER_KEY)})[_-]?key", re.IGNORECASE)
+PAGER_KEY = lazy_regex(r"(?=[A-Za-z]{0,64}\d)[A-Za-z\d]{16,}+(?![\w.-])")
+
+# A short plain word is a user's name, and so is one that the path repeats. Azure has a container there.
+_TOKEN_AS_A_USER = (
+    r"\bhttps?://(?:(\w{20,})|(?=[\w-]{0,256}\d)(?=[\w-]{0,256}[a-z])([\w-]{6,}+)"
+    r"(?!@[\w.-]++/\2(?![\w-])|@\w++\.(?:dfs|blob)\.))(?=@|:x-oauth-basic@|:@)"
+)
+
+
+def _is_no_oracle_login(match: re.Match[str]) -> bool:
+    """Whether `a/b@C` is rather a table behind a link, or a path on a cluster."""
+    user, password = match[0].partition("/")[0], match[1]
+    has_a_host = not {"/", ":"}.isdisjoint(match[0].rpartition("@")[2])
+    before = match.string[max(match.start() - _LOOKED_BACK, 0) : match.start()]
+    if has_a_host or _UNLIKE_A_NAME.search(password):
+        return False
+    if _START_OF_A_FOLDER.search(before):
+        return True
+    # A schema and its table are usually written in the same style.
+    return not (_NAMES_A_LOGIN.search(before) or (user.islower() and not password.islower()))
+
 
 SHAPES = (
     _shape("bearer", r"(?<!/)\bBearer\s+([\w.~+/=-]{6,})"),
@@ -146,7 +181,7 @@ SHAPES = (
     Shape(("://",), LOGIN),
     # A password of several words.
     _shape("://", r"://[\w.-]{1,128}:((?!\d)[^\s/@]{1,64}+(?: [^\s/@]{1,64}+){1,4})@[\w.-]++(?:[:/]|\Z)"),
-    _shape("://", r"\bhttps?://(\w{20,})(?=@|:x-oauth-basic@|:@)"),
+    _shape("://", _TOKEN_AS_A_USER),
     # user:X@host with escaped separators: inside a JSON text, and inside a URL's query.
     _shape(":\\/\\/", r""":\\/\\/[\w.-]{1,128}:([^\s"@\\]{1,256})@"""),
     _shape("%40", r"""%3A%2F%2F[\w.-]{1,128}%3A((?:(?!%40|%2F)[^\s&"']){1,256})%40"""),
@@ -159,7 +194,11 @@ SHAPES = (
         _ORACLE_TOOLS,
         rf"\b(?:{_ORACLE_TOOLS})\s+(?:-\w+\s+)*[^\s/@]{{1,128}}/(\S{{1,256}}(?=@)|[^\s/@]++(?!\S))",
     ),
-    _shape("/", rf"{_ORACLE_USER}({_UNLIKE_A_NAME}[^\s/@]{{1,128}}+)@{_ORACLE_DATABASE}"),
+    _shape(
+        "/",
+        rf"{_ORACLE_USER}({_HAS_A_SMALL_LETTER}[^\s/@]{{1,128}}+)@{_ORACLE_DATABASE}",
+        _is_no_oracle_login,
+    ),
     _shape("conn |connect ", r"\bconn(?:ect)? +\w+/(\S{1,256})(?=@)"),
     # In a .netrc file, and in a query that is itself encoded.
     _shape("password", r"\blogin\s+\S{1,128}\s+password\s+(?!(?:is|was|and|for)\s)(\S+)"),
@@ -178,6 +217,10 @@ SHAPES = (
     _shape("login(", rf"\bxdmp[:.]login\([^,()]{{1,128}},\s*{_IN_QUOTES}"),
     _shape(
         "sqlcmd|bcp |isql|zip ", rf"\b(?:sqlcmd|bcp|isql|(?<!\.)(?:un)?zip){_SAME_COMMAND}(?-i:-P)\s*{_VALUE}"
+    ),
+    _shape(
+        "|".join(f"{kind}{gap}key" for kind in _KINDS_OF_PAGER_KEY for gap in ("", "_", "-")),
+        rf"""{PAGER_KEY_NAME.pattern}[\s\\"'=:>,]{{1,20}}({PAGER_KEY.pattern})""",
     ),
     _shape("secret_access_key", r"\baws_secret_access_key[ \t]+([\w/+]+)"),
     # Secrets with a known form: a private key, a JSON Web Token, and GitHub's, Slack's and Stripe's tokens.

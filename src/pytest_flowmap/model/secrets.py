@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 
 from pytest_flowmap.model.regexes import any_of, lazy_regex
 from pytest_flowmap.model.secret_context import Span, end_of_secret, strings_in_expression
-from pytest_flowmap.model.secret_shapes import ASSIGNMENT, NAMED_SHAPES, SHAPES, NamedShape
+from pytest_flowmap.model.secret_shapes import (
+    ASSIGNMENT,
+    NAMED_SHAPES,
+    PAGER_KEY,
+    PAGER_KEY_NAME,
+    SHAPES,
+    NamedShape,
+)
 
 MASK = "********"
 
@@ -105,6 +112,17 @@ def is_secret(name: str) -> bool:
     return bool(found) and not _ABOUT_A_SECRET.match(words, found[-1].end())
 
 
+@lru_cache(maxsize=8192)
+def _may_be_secret(name: str) -> bool:
+    """Also true for a name such as `routing_key`, whose value decides."""
+    return is_secret(name) or PAGER_KEY_NAME.search(name) is not None
+
+
+def is_secret_setting(name: str, value: str) -> bool:
+    """Whether the name shows that all of the value is a secret."""
+    return _may_be_secret(name) and (is_secret(name) or PAGER_KEY.fullmatch(value) is not None)
+
+
 def is_telling_word(text: str) -> bool:
     """Whether the text is just a word such as `password`."""
     return _TELLING_WORD.fullmatch(text.lower()) is not None
@@ -125,7 +143,9 @@ def spans_in(text: str) -> Iterator[Span]:
     present = set(filter(lower.__contains__, _SHAPE_HINTS))
     for shape in SHAPES:
         if not present.isdisjoint(shape.hints):
-            yield from (match.span(match.lastindex or 0) for match in shape.pattern.finditer(text))
+            for match in shape.pattern.finditer(text):
+                if not (shape.is_ordinary and shape.is_ordinary(match)):
+                    yield match.span(match.lastindex or 0)
     if stretches := _around_hints(text):
         for named_shape in NAMED_SHAPES:
             yield from _named_spans(named_shape, text, stretches)
@@ -182,7 +202,7 @@ def _only_refers(value: str, name: str) -> bool:
 @lru_cache(maxsize=4096)
 def secret_spans(name: str, text: str) -> list[Span]:
     """The spans of the secrets in a text that is the value of `name`."""
-    if is_secret(name):
+    if is_secret_setting(name, text):
         return [(0, len(text))] if text and not _only_refers(text, name) else []
     if name.lower().endswith(("userinfo", "user.info")):
         return [match.span(1) for match in _AFTER_THE_USER.finditer(text)]
@@ -213,7 +233,7 @@ def name_below(name: str, holder: dict[str, Any], key: str, keys: SecretKeys) ->
         return key if _ABOUT_A_SECRET.fullmatch(key) else name
     if key in VALUE_KEYS:
         own = next((holder[label] for label in _NAME_KEYS if isinstance(holder.get(label), str)), "")
-        if is_secret(own):
+        if _may_be_secret(own):
             return own
     if name in keys.always and not is_secret(key):
         # In a list of name and value pairs, the names stay readable.
@@ -232,7 +252,7 @@ def name_of_change(subject: str, field: str, keys: SecretKeys) -> str:
         steps.append(re.split(r"[:/]", subject.partition(" (")[0])[-1])
     if is_secret(field):
         return field
-    return next((step for step in steps if is_secret(step) or step in keys.always), field)
+    return next((step for step in steps if _may_be_secret(step) or step in keys.always), field)
 
 
 def map_scalars(name: str, value: Any, keys: SecretKeys, rewrite: Callable[[str, Any], Any]) -> Any:

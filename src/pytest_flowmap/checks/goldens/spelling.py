@@ -40,7 +40,7 @@ class Speller:
             for name, item in value.items():
                 if key == TOP and name in _UNORDERED:
                     item = _in_the_order_of(others.get(name), item)
-                stored_name = name if name in others else self._masker.text(name)
+                stored_name = name if name in others else self._stored_name(name, others)
                 is_finding = is_in_findings or (key, name) == (TOP, "findings")
                 respelled[stored_name] = self._respelled(others.get(stored_name), item, name, is_finding)
             return respelled
@@ -52,9 +52,23 @@ class Speller:
             ]
         if not isinstance(stored, str) or stored == value:
             return value
+        if self._shows_a_secret(stored, value, key):
+            return stored
         if is_in_findings and key == "message":
             return stored if self._is_reworded(stored, str(value)) else value
         return stored if self._stands_for(stored, value, key) else value
+
+    def _stored_name(self, name: str, others: dict[str, Any]) -> str:
+        """A key can be an address with a secret, which only one of the two sides masks."""
+        unmasked = (
+            (other for other in others if self._shows_a_secret(other, name, "")) if MASK in name else ()
+        )
+        return next(iter(unmasked), self._masker.text(name))
+
+    def _shows_a_secret(self, stored: str, value: Any, key: str) -> bool:
+        """Whether the golden was stored before flowmap recognised a secret that is now masked."""
+        is_masked_now = isinstance(value, str) and MASK in value
+        return is_masked_now and value in (self._masker.json(stored, key), self._masker.message(stored))
 
     def _stands_for(self, stored: str, value: Any, key: str) -> bool:
         if any(stored.startswith(start) and str(value).startswith(start) for start in self._rewritten):
