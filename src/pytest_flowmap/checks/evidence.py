@@ -6,7 +6,8 @@ from itertools import chain
 
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.checks.textsearch import Mention, Name, TextSearch
-from pytest_flowmap.model.locations import DecidingText
+from pytest_flowmap.model.locations import DecidingText, Kind
+from pytest_flowmap.model.masking import SHORTEST_SOUGHT
 from pytest_flowmap.model.placement import Placement, Placements
 from pytest_flowmap.model.places import SHARED, Row, Table, Value
 from pytest_flowmap.model.prediction import Prediction
@@ -44,7 +45,14 @@ class TableEvidence(Evidence):
     def mentions_in(self, text: DecidingText) -> Iterator[Mention[Value]]:
         """The values of other environments that the text contains."""
         own = (self.places.environment, SHARED)
-        return self.search.mentions_in(text, lambda value: value.environment in own)
+        return self._search_in(text).mentions_in(text, lambda value: value.environment in own)
+
+    def names_in(self, text: DecidingText) -> Iterator[Name[Value]]:
+        return self._search_in(text).names_in(text)
+
+    def _search_in(self, text: DecidingText) -> TextSearch[Value]:
+        # In a secret, a bucket's or a database's name is only a coincidence.
+        return _search_for(self.places.table, "name") if text.role == "secret" else self.search
 
     @cached_property
     def deciding_texts(self) -> list[DecidingText]:
@@ -54,8 +62,15 @@ class TableEvidence(Evidence):
     def texts(self) -> list[DecidingText]:
         """The package's texts, other than locations, that contain a value of the table."""
         names = self.search.names
-        texts = chain(self.deciding_texts, texts_in(self.prediction.unread_parts(names), names))
-        return [text for text in texts if any(self.search.names_in(text))]
+        unread = texts_in(self.prediction.unread_parts(names), names, with_secrets=True)
+        return [text for text in chain(self.deciding_texts, unread) if any(self.names_in(text))]
+
+    def secret_values(self) -> Iterator[str]:
+        """The table's values that the package shows to be secrets, or telling parts of one."""
+        for text in self.texts:
+            for name in self.names_in(text) if text.role == "secret" else ():
+                if name.text == text.text or len(name.text) >= SHORTEST_SOUGHT:
+                    yield name.text
 
     @cached_property
     def uses(self) -> dict[Row, list[Placement]]:
@@ -64,7 +79,7 @@ class TableEvidence(Evidence):
         for placement in self.placed:
             for row in placement.rows:
                 uses.setdefault(row, []).append(placement)
-        named = [name.row for text in self.texts for name in self.search.names_in(text) if name.row]
+        named = [name.row for text in self.texts for name in self.names_in(text) if name.row]
         named += [row for row in self.places.table.by_parameter.values() if row.parameter in self.parameters]
         return {row: [] for row in named} | uses
 
@@ -92,9 +107,10 @@ _IN_AZURE = lazy_regex(
 
 
 @lru_cache(maxsize=16)
-def _search_for(table: Table) -> TextSearch[Value]:
+def _search_for(table: Table, kind: Kind | None = None) -> TextSearch[Value]:
+    values = [value for value in table.values if kind in (None, value.row.kind)]
     # Sort, so that the order of rows and keys does not affect which environment a message names.
-    values = sorted(table.values, key=lambda value: (value.environment, value.row.name))
+    values.sort(key=lambda value: (value.environment, value.row.name))
     return TextSearch(
         Name(spelling, value.row.kind, value, value.row) for value in values for spelling in _spellings(value)
     )

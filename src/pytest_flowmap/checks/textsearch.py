@@ -137,7 +137,7 @@ def _is_certain(spelled: str, names: list[Name[Owner]], text: DecidingText) -> b
     is_a_known_name = "name" in kinds and spelled in text.names
     if is_an_id or is_a_known_name or not spelled.isalnum():
         return True
-    if text.role == "unread":
+    if text.role in ("unread", "secret"):
         return False
     leads_a_name = re.search(rf"(?<![\w.-]){spelled}\.\w+(?:\.\w|\()", text.text)
     is_a_database = "database" in kinds and (spelled in text.databases or leads_a_name)

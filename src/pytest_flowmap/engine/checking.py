@@ -75,6 +75,8 @@ def _reported(
         *empty_rules(test, rules, opened, prediction.log),
         *findings_of_the_core(evidence),
     ]
+    for value in evidence.secret_values() if isinstance(evidence, TableEvidence) else ():
+        prediction.log.secret(value)
     reported = with_rule_files(reported, prediction, rules, test.rules)
     return evidence, DryRun(opened.platform_name, Real(prediction, reported, [], placements))
 

@@ -163,11 +163,12 @@ class DecidingText(Struct, frozen=True, gc=False):
     """The text after the rules."""
     position: Position | None = None
     """The line on which the text starts."""
-    role: Literal["code", "setting", "hint", "unread"] = "setting"
+    role: Literal["code", "setting", "hint", "unread", "secret"] = "setting"
     """How much the text matters.
 
     `code` is run as it is. A `setting` may decide where data goes, and a `hint` probably does not. flowmap
-    does not know what an `unread` text is for.
+    does not know what an `unread` text is for. A `secret` is an unread text under a secret's name: it is
+    searched only for the values under `names`, and is never quoted.
     """
     databases: tuple[str, ...] = ()
     """The words in the text that the platform knows to be names of databases or schemas."""

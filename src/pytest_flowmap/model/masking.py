@@ -28,7 +28,7 @@ from pytest_flowmap.model.secrets import (
 )
 
 # Copies of shorter secrets are not masked, since they are too likely to be ordinary words.
-_SHORTEST_SOUGHT = 8
+SHORTEST_SOUGHT = 8
 _SHORTEST_DECLARED = 4
 
 
@@ -36,7 +36,7 @@ def _standing_for(secrets: set[str], counterparts: Iterable[Collection[str]]) ->
     joined = "\0".join(secrets)
 
     def is_secret_text(text: str) -> bool:
-        return text in secrets or (len(text) >= _SHORTEST_SOUGHT and text in joined)
+        return text in secrets or (len(text) >= SHORTEST_SOUGHT and text in joined)
 
     return {text for texts in counterparts if any(map(is_secret_text, texts)) for text in texts}
 
@@ -177,14 +177,14 @@ class Masker:
     @cached_property
     def _copies(self) -> re.Pattern[str] | None:
         # Skip a secret that is itself a word like `password`, or that word would be masked in every text.
-        long = [text for text in self._secrets if len(text) >= _SHORTEST_SOUGHT and not is_telling_word(text)]
-        short = [text for text in self._declared if _SHORTEST_DECLARED <= len(text) < _SHORTEST_SOUGHT]
+        long = [text for text in self._secrets if len(text) >= SHORTEST_SOUGHT and not is_telling_word(text)]
+        short = [text for text in self._declared if _SHORTEST_DECLARED <= len(text) < SHORTEST_SOUGHT]
         patterns = []
         if long:
             patterns.append(any_of(long))
         if short:
             patterns.append(rf"(?<![^\W_]){any_of(short)}(?![^\W_])")
-        if respelt := [text for text in self._as_in_hive_names if len(text) >= _SHORTEST_SOUGHT]:
+        if respelt := [text for text in self._as_in_hive_names if len(text) >= SHORTEST_SOUGHT]:
             # Only in a password's position, since in lower case it may be an ordinary word elsewhere.
             patterns.insert(0, f"(?<=:){any_of(respelt)}(?=@)")
         return re.compile("|".join(patterns)) if patterns else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -10,11 +10,12 @@ from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.locations import DecidingText
 from pytest_flowmap.model.nameindex import NameIndex, ascii_words
 from pytest_flowmap.model.regexes import lazy_regex
-from pytest_flowmap.model.secrets import is_secret
+from pytest_flowmap.model.secrets import SecretKeys, is_secret_setting, name_below
 from pytest_flowmap.model.subjects import Subject
 
 _JSON_ESCAPE = lazy_regex(rb"\\(?:u....|.)")
 _ENCODER = msgspec.json.Encoder(enc_hook=str)
+_USUAL_KEYS = SecretKeys()
 
 
 class UnreadPart:
@@ -41,31 +42,31 @@ class UnreadPart:
 
     @cached_property
     def texts(self) -> list[DecidingText]:
-        found = self._strings(self._data, "", "")
-        return [
-            DecidingText(self.subject, at or "text", text, self._position, "unread") for at, text in found
-        ]
+        return list(self._strings(self._data, "", "", ""))
 
     def leaves_out(self, value: dict[str, Any]) -> bool:
         """A subclass overrides this to skip objects whose content shows that they have no effect."""
         return False
 
-    def _strings(self, value: Any, path: str, parent: str) -> Iterator[tuple[str, str]]:
+    def _strings(self, value: Any, path: str, parent: str, name: str) -> Iterator[DecidingText]:
+        """`name` decides whether the value is a secret."""
         if isinstance(value, str):
-            yield path, value
+            role: Literal["secret", "unread"] = "secret" if is_secret_setting(name, value) else "unread"
+            yield DecidingText(self.subject, path or "text", value, self._position, role)
         elif isinstance(value, list):
             for index, item in enumerate(value):
-                yield from self._strings(item, f"{path}[{index}]", parent)
+                yield from self._strings(item, f"{path}[{index}]", parent, name)
         elif isinstance(value, dict) and not self.leaves_out(value):
             for key, item in value.items():
-                is_ignored = key in self._ignored or f"{parent}.{key}" in self._ignored
-                # Skip secrets, since a finding would show a part of one.
-                if item and not is_ignored and not is_secret(key):
-                    yield from self._strings(item, f"{path}.{key}" if path else key, key)
+                if item and key not in self._ignored and f"{parent}.{key}" not in self._ignored:
+                    below = name_below(name, value, key, _USUAL_KEYS)
+                    yield from self._strings(item, f"{path}.{key}" if path else key, key, below)
 
 
-def texts_in(parts: Iterable[UnreadPart], names: NameIndex | None) -> Iterator[DecidingText]:
+def texts_in(
+    parts: Iterable[UnreadPart], names: NameIndex | None, *, with_secrets: bool = False
+) -> Iterator[DecidingText]:
     """The texts of the parts. With `names`, parts that contain none of those are skipped."""
     for part in parts:
         if names is None or part.may_contain(names):
-            yield from part.texts
+            yield from (text for text in part.texts if with_secrets or text.role != "secret")

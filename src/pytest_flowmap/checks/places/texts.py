@@ -7,17 +7,21 @@ from msgspec.structs import replace
 from pytest_flowmap.checks.evidence import TableEvidence
 from pytest_flowmap.checks.inferred.names import names_of
 from pytest_flowmap.checks.textsearch import mentions_of
-from pytest_flowmap.model.locations import Location
+from pytest_flowmap.model.locations import DecidingText, Location
 from pytest_flowmap.model.placement import Placement
 from pytest_flowmap.model.places import SECTION_OF, SHARED, Places
 from pytest_flowmap.model.prefixes import parts_of
 from pytest_flowmap.model.records import Details, Finding, Severity, finding_at, finding_on
+from pytest_flowmap.model.secrets import MASK
 from pytest_flowmap.model.text import has_word, shown, words_of
 
 
 def other_environments_in_texts(evidence: TableEvidence) -> Iterator[Finding]:
     environment = evidence.places.environment
     for text in evidence.texts:
+        if text.role == "secret":
+            yield from _in_a_secret(text, evidence)
+            continue
         for name, value, line, position, is_certain in evidence.mentions_in(text):
             own = value.row.values.get(environment)
             advice = f" In {environment} that is `{own}`." if own else ""
@@ -33,6 +37,20 @@ def other_environments_in_texts(evidence: TableEvidence) -> Iterator[Finding]:
             tag = "unread" if text.role == "unread" else "in-text"
             details = Details(position=position, cause=name, tag=tag, found=mentions_of(name, text))
             yield finding_on(severity, "leftover", text.subject, message, **details)
+
+
+def _in_a_secret(text: DecidingText, evidence: TableEvidence) -> Iterator[Finding]:
+    """The finding quotes neither the text nor the row, since a short piece of a secret cannot be masked."""
+    mention = max(evidence.mentions_in(text), key=lambda each: each.is_certain, default=None)
+    if mention:
+        whose = mention.owner.environment
+        message = (
+            f"{text.label(starts_sentence=True)} looks like a secret, and contains {whose}'s value of a row "
+            f"under `names`. {evidence.prediction.how_to_change(text, MASK, None)}."
+        )
+        severity: Severity = "error" if mention.is_certain else "warning"
+        details = Details(position=mention.position, tag="unread", found=f"{text.field} of {whose}")
+        yield finding_on(severity, "leftover", text.subject, message, **details)
 
 
 def replaced_by_another_value(evidence: TableEvidence) -> Iterator[Finding]:

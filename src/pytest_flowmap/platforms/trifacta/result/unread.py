@@ -101,7 +101,9 @@ class _Remainders:
                 scripts = [remainder(script, ("sqlScript",)) for script in _rows(job.get("sqlscripts"))]
                 yield _Rest(subject, remainder(job, _JOB) | {"sqlscripts": scripts})
             for hook in flow.webhooks:
-                yield _Rest(hook.subject, self._rest(hook.at, ("name", "url", "body", "headers")))
+                yield _Rest(
+                    hook.subject, self._rest(hook.at, ("name", "url", "body", "headers", "secretKey"))
+                )
         for connection, copies in package.connections.items():
             for at in copies:
                 yield _Rest(package.connection_subjects[connection], self._rest(at, ("name",)))
