@@ -2,7 +2,7 @@
 
 import json
 
-from tests.trifacta.build import PROD_UUID, WAREHOUSE, cases, nested, table_input
+from tests.trifacta.build import PROD_UUID, WAREHOUSE, cases, file_input, file_output, nested, table_input
 from tests.trifacta.test_settings import NEXT_FLOW, PARTS, with_settings
 
 CASE = "package: flow.json\nsource: dev\nderive: true\n"
@@ -31,3 +31,38 @@ def test_the_connections_of_separate_servers(project, staging, is_reported):
         "target: {connections: '{{ env }}.json'}\n",
     )
     assert ("warning collision" in project.passes(count=3)) == is_reported
+
+
+def deployed(project, servers, staging=4, rest="derive: true\nplaces: {storage: ['s3://lake-{{ env }}']}\n"):
+    parts = file_input("s3://lake-dev/a.csv"), file_output("s3://lake-dev/b.csv")
+    project.write("flow.json", json.dumps(nested(*parts)))
+    project.write(
+        "a.flowmap.yaml",
+        f"package: flow.json\nsource: dev\nenvironments: {{staging: {{id: {staging}}}, prod: {{id: 4}}}}\n"
+        f"servers: {servers}\ntarget: {{deployment: '{{{{ id }}}}'}}\n{rest}",
+    )
+
+
+ONE_SERVER = "{dev: lab, staging: live, prod: live}"
+
+
+def test_one_deployment_for_two_environments_on_one_server(project):
+    deployed(project, ONE_SERVER)
+    assert "a.flowmap.yaml:5: error collision: deployment:4" in project.fails(passed=2)
+
+
+def test_one_deployment_only_warns_where_the_servers_are_not_known(project):
+    deployed(project, "null")
+    assert "warning collision: deployment:4" in project.passes(count=3)
+
+
+@cases("servers, staging", two_ids=(ONE_SERVER, 5), two_servers=("separate", 4))
+def test_two_deployments(project, servers, staging):
+    deployed(project, servers, staging)
+    assert "collision" not in project.passes(count=3)
+
+
+def test_equal_ids_on_two_servers_do_not_excuse_a_shared_output(project):
+    rules = "rules: {valueImportRules: [{type: s3Bucket, on: lake-dev, with: lake-live}]}\n"
+    deployed(project, "separate", rest=rules)
+    assert "error collision: output:" in project.fails(passed=2)

@@ -1,18 +1,43 @@
 """Ids that two environments have in common, although a server gives each object its own."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.checks.across.members import Member
 from pytest_flowmap.model.prefixes import form_of
-from pytest_flowmap.model.records import Finding, finding_on
+from pytest_flowmap.model.records import Finding, Severity, finding_on
+from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.text import shown
 
 
 def ids_of_two_environments(members: list[Member]) -> Iterator[tuple[Test, Finding]]:
     promoted = [member for member in members if member.test.environment and not member.test.is_in_source]
+    yield from _deployments(promoted)
     yield from _called_objects(promoted)
     yield from _connections_on_two_servers(promoted)
+
+
+def _deployments(members: list[Member]) -> Iterator[tuple[Test, Finding]]:
+    """Two servers may each have a deployment with one id, so only `servers` makes this certain."""
+    users: dict[str, dict[str | None, Test]] = {}
+    for test, usage in members:
+        if usage.deployment is not None:
+            users.setdefault(usage.deployment, {}).setdefault(test.environment, test)
+    for deployment, tests in users.items():
+        for first, test in combinations(tests.values(), 2):
+            names = first.environment, test.environment
+            if first.servers.are_apart(*names) or test.servers.are_apart(*names):
+                continue
+            is_certain = test.servers.are_together(*names)
+            message = (
+                f"Both {names[0]} and {names[1]} import into the deployment `{deployment}`, where each "
+                "release replaces the other's. Give each environment its own id, with a variable."
+                + ("" if is_certain else " If they are on different servers, say so with `servers`.")
+            )
+            severity: Severity = "error" if is_certain else "warning"
+            subject, position = Subject("deployment", deployment), test.target[-1].position
+            yield test, finding_on(severity, "collision", subject, message, position=position)
 
 
 def _called_objects(members: list[Member]) -> Iterator[tuple[Test, Finding]]:

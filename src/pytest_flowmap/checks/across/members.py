@@ -35,6 +35,9 @@ class Member(NamedTuple):
         deployment = self.usage.deployment
         if deployment is None or deployment != other.usage.deployment:
             return False
+        names = self.test.environment, other.test.environment
+        if names[0] != names[1] and self.test.servers.are_apart(*names):
+            return False
         # A deployment in the project file is only a default. It does not mean that one package replaces the
         # other.
         return self.test.package == other.test.package or (self._has_own_target and other._has_own_target)
