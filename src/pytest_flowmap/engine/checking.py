@@ -11,7 +11,7 @@ from pytest_flowmap.checks.evidence import Evidence, TableEvidence
 from pytest_flowmap.checks.policyuse import policies_that_never_apply
 from pytest_flowmap.checks.run import findings_of_the_core
 from pytest_flowmap.engine.predicting import open_test, predict_test
-from pytest_flowmap.engine.settings import empty_rules, with_rule_files
+from pytest_flowmap.engine.settings import empty_rules, with_advice_on_shared_files, with_rule_files
 from pytest_flowmap.files.node import Node, Origin
 from pytest_flowmap.model.dryrun import DryRun, Real
 from pytest_flowmap.model.errors import FlowmapError
@@ -78,6 +78,7 @@ def _reported(
     for value in evidence.secret_values() if isinstance(evidence, TableEvidence) else ():
         prediction.log.secret(value)
     reported = with_rule_files(reported, prediction, rules, test.rules)
+    reported = with_advice_on_shared_files(reported, test, prediction.log)
     return evidence, DryRun(opened.platform_name, Real(prediction, reported, [], placements))
 
 

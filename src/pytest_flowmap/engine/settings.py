@@ -174,6 +174,25 @@ def with_rule_files(
     return [placed(finding) for finding in findings]
 
 
+def with_advice_on_shared_files(findings: list[Finding], test: Test, log: Log) -> list[Finding]:
+    """An unused rule in a file of its own may be for another case, which would fail if it were removed."""
+
+    def advised(finding: Finding) -> Finding:
+        rule = log.rules.get(finding.rule or "") if finding.code == "unused-rule" else None
+        # A finding with a cause has a more exact explanation than that nothing matches.
+        if rule is None or rule.position is None or finding.cause or test.file is None:
+            return finding
+        if rule.position.file in (test.file, test.project_file) or rule.kind in keys_from_project(test):
+            return finding
+        advice = (
+            f"If the rule is for another case that uses this file, name the file in `{PROJECT_FILE}` "
+            "and not in the cases, so that each rule has to match in only one of them."
+        )
+        return replace(finding, message=f"{finding.message} {advice}")
+
+    return [advised(finding) for finding in findings]
+
+
 def _file_or_line(node: Node) -> Position | None:
     names_file = isinstance(node.value, str) and os.path.isfile(node.path())
     return Position(node.path(), 1) if names_file else node.position
