@@ -167,3 +167,36 @@ def test_the_source_may_have_any_name_and_needs_neither_a_table_nor_servers(proj
     write(project, {"gradle-prod.properties": "mlFinalDbName=qa-FINAL"})
     result = run(project, rules=rules, source="qa", environment="prod")
     assert {error.code for error in result.errors} == {"untouched"}
+
+
+ONLY_GIVEN = {"gradle.properties": "mlDHFVersion=6.0.0", "dev.properties": DEV}
+
+
+def given(text):
+    return dict(line.split("=") for line in text.splitlines())
+
+
+FOR_PROD = given(PROD) | {"environmentName": "prod"}
+SWAPPED = FOR_PROD | {"mlStagingDbName": "library-prod-FINAL", "mlFinalDbName": "library-prod-STAGING"}
+
+
+@pytest.mark.parametrize(
+    "files", [{}, {"gradle-dev.properties": "mlFinalDbName=old"}], ids=["no file", "a file"]
+)
+def test_values_that_the_source_is_given_decide_the_row(project, files):
+    rules = {"properties": FOR_PROD, "sourceProperties": given(DEV)}
+    right = promote(project, ONLY_GIVEN | files, rules=rules)
+    assert found(right) == [] and "sourceProperties" not in str(right.not_checked)
+    wrong = promote(project, rules=rules | {"properties": SWAPPED})
+    assert {finding.code for finding in wrong.errors} == {"misplaced"}
+
+
+def test_the_sources_values_may_be_in_a_file(project):
+    rules = {"properties": FOR_PROD, "sourceProperties": str(project / "dev.properties")}
+    assert "library-FINAL" in before(promote(project, ONLY_GIVEN, rules=rules))
+
+
+def test_without_the_sources_values_the_rows_are_listed_as_not_checked(project):
+    result = promote(project, ONLY_GIVEN, rules={"properties": FOR_PROD})
+    assert result.errors == []
+    assert len([note for note in result.not_checked if "`rules.sourceProperties`" in note]) == 3

@@ -98,10 +98,10 @@ class Gradle:
             # The default environment's file may be unreadable, while `-P` chooses a good one.
             return Gradle(self.project, {ENVIRONMENT_FOLDER: Setting("."), ENVIRONMENT: Setting("")})
 
-    def in_environment(self, name: str) -> "Gradle":
-        """The properties of another environment. Of `-P`, only the folder of its file applies to it too."""
+    def in_environment(self, name: str, given: Mapping[str, Setting]) -> "Gradle":
+        """The properties of another environment, with its own `-P`. It shares only the folder of its file."""
         folder = {key: setting for key, setting in self.given.items() if key == ENVIRONMENT_FOLDER}
-        return Gradle(self.project, {**folder, ENVIRONMENT: Setting(name)})
+        return Gradle(self.project, {**folder, ENVIRONMENT: Setting(name), **given})
 
     def where_to_set(self, key: str) -> str:
         """Where this environment's own value for the property belongs, as a message writes it."""

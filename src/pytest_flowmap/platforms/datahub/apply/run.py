@@ -61,8 +61,11 @@ class State:
 
         A source that has no Gradle file of its own gets the project as it is checked out.
         """
+        given = self.rules.given_in_source
         if self.source and self.source in self.gradle.environments:
-            return Deployment(self.gradle.in_environment(self.source), self.moved)
+            return Deployment(self.gradle.in_environment(self.source, given), self.moved)
+        if given:
+            return Deployment(Gradle(self.project, given), self.moved)
         if not self.gradle.given:
             return self.deployment
         return Deployment(self.gradle.without_given(), self.moved)

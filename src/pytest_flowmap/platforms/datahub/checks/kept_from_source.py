@@ -1,6 +1,6 @@
 """The source's cluster and databases, where an environment keeps them and no step's location shows it."""
 
-from pytest_flowmap.model.locations import Location
+from pytest_flowmap.model.locations import Kind, Location
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.text import has_word
 from pytest_flowmap.platforms.datahub.apply.gradle import BASE_FILE, HOST, Gradle
@@ -8,6 +8,7 @@ from pytest_flowmap.platforms.datahub.apply.source import source_left_behind
 from pytest_flowmap.platforms.datahub.checks.review import Review
 
 _THIS_MACHINE = ("", "localhost", "127.0.0.1")
+_KINDS: tuple[Kind, ...] = ("database", "storage")
 
 
 def check_host(review: Review) -> None:
@@ -57,7 +58,27 @@ def check_other_databases(review: Review) -> None:
             review.warning("leftover", subject, message, setting.position, cause=name, tag="source-name")
 
 
-def _has_a_row(review: Review, database: Location) -> bool:
+def check_source_is_known(review: Review) -> None:
+    """Only the source's value says which row a step belongs to. Without it, any row's place passes."""
+    if review.log.places is None or source_left_behind(review.log) is None:
+        return
+    in_source = review.state.in_source.gradle
+    for key, setting in review.gradle.given.items():
+        if key not in review.gradle.databases and key not in review.state.tokens_in_steps:
+            continue
+        subject, values = (
+            Subject("property", key),
+            (setting.value, in_source.databases.get(key) or in_source.value(key)),
+        )
+        for kind in _KINDS:
+            here, there = (_has_a_row(review, Location(subject, None, kind, each, each)) for each in values)
+            if here and not there:
+                review.log.not_checked(
+                    f"the row of `{key}`, which needs its value in `rules.sourceProperties`"
+                )
+
+
+def _has_a_row(review: Review, location: Location) -> bool:
     """With a row, the table decides whether the name may stay."""
     places = review.log.places
-    return places is not None and bool(places.table.matches(database, database.after, ()).longest)
+    return places is not None and bool(places.table.matches(location, location.after, ()).longest)

@@ -8,7 +8,11 @@ from pytest_flowmap.platforms.datahub.checks.build_tasks import check_build_task
 from pytest_flowmap.platforms.datahub.checks.data_path import check_data_path
 from pytest_flowmap.platforms.datahub.checks.databases import check_databases
 from pytest_flowmap.platforms.datahub.checks.entities import check_entities
-from pytest_flowmap.platforms.datahub.checks.kept_from_source import check_host, check_other_databases
+from pytest_flowmap.platforms.datahub.checks.kept_from_source import (
+    check_host,
+    check_other_databases,
+    check_source_is_known,
+)
 from pytest_flowmap.platforms.datahub.checks.migration import check_migration
 from pytest_flowmap.platforms.datahub.checks.models import check_models
 from pytest_flowmap.platforms.datahub.checks.modules import check_modules
@@ -37,6 +41,7 @@ def check(state: State, log: Log) -> None:
     properties.check_version(review)
     check_host(review)
     check_other_databases(review)
+    check_source_is_known(review)
     artifacts.check_artifacts(review)
     check_references(review)
     invalid_values.check_values(review)

@@ -57,6 +57,7 @@ def _texts(node: Node) -> list[str]:
 class Rules(NamedTuple):
     given: dict[str, Setting]
     """What Gradle is passed with `-P`."""
+    given_in_source: dict[str, Setting]
     properties: dict[str, Rule]
     """The rule for each `-P` property. A filter has none here, since each of its items is a rule."""
     hub_update: Node | None
@@ -67,7 +68,10 @@ class Rules(NamedTuple):
 
 
 def read_rules(settings: Settings, target: Release | None, log: Log) -> Rules:
-    given = _given_properties(settings["properties"]) if "properties" in settings else {}
+    given, in_source = (
+        _given_properties(settings[key], key) if key in settings else {}
+        for key in ("properties", "sourceProperties")
+    )
     properties = {
         key: log.add_rule(property_rule(key, setting)) for key, setting in given.items() if key not in FILTERS
     }
@@ -78,7 +82,7 @@ def read_rules(settings: Settings, target: Release | None, log: Log) -> Rules:
         raise upgrade.error(
             "With `manualSteps`, the project is checked and not upgraded. Remove one of them."
         )
-    return Rules(given, properties, settings.get("hubUpdate"), upgrade, manual_steps, pairs)
+    return Rules(given, in_source, properties, settings.get("hubUpdate"), upgrade, manual_steps, pairs)
 
 
 def property_rule(key: str, setting: Setting) -> Rule:
@@ -95,16 +99,14 @@ def task_rule(kind: str, task: str, summary: str, node: Node | None = None) -> R
     return Rule(kind=kind, name=task, summary=summary, body=True, position=node.position if node else None)
 
 
-def _given_properties(node: Node) -> dict[str, Setting]:
+def _given_properties(node: Node, key: str) -> dict[str, Setting]:
     is_file = isinstance(node.value, str)
     if is_file and node.value.lower().endswith(".properties"):
         given = _from_properties_file(node)
     else:
         given = dict(_from_object(node.load()))
     if is_file and not given:
-        raise node.error(
-            f"`{node.value}` sets no property. Fill it in, or write `properties: {{}}` for none."
-        )
+        raise node.error(f"`{node.value}` sets no property. Fill it in, or write `{key}: {{}}` for none.")
     return given
 
 
