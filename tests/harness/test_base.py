@@ -89,9 +89,9 @@ def test_a_recipe_that_loses_a_step_is_told_and_a_re_export_is_not(repository):
 def test_a_change_of_the_table_of_places_is_told_for_its_environment(repository):
     project_file = """
         source: dev
-        environments: [staging, prod]
+        environments: {staging: {id: 1}, prod: {id: 2}}
         derive: true
-        target: {deployment: 1}
+        target: {deployment: "{{ id }}"}
         places:
           storage: [{dev: s3://lake-dev, staging: s3://lake-stg, prod: s3://lake-prod}]
           connections: [{dev: warehouse, staging: 5, prod: 7}]

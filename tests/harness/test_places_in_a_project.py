@@ -42,7 +42,9 @@ def write_project(team, table):
 
 
 def two_environments(text):
-    return text.replace("[prod]", "[staging, prod]")
+    return text.replace("[prod]", "{staging: {id: 3}, prod: {id: 4}}").replace(
+        "deployment: 4", "deployment: '{{ id }}'"
+    )
 
 
 @pytest.mark.parametrize(
