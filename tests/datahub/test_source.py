@@ -4,6 +4,8 @@ import pytest
 from pytest import param
 
 from pytest_flowmap import run
+from pytest_flowmap.api import case_from_python
+from pytest_flowmap.engine import dry_run
 from tests.datahub.support import CUSTOM_STEP, edited, flow, found, only, write
 from tests.datahub.test_places import PLACES, promote
 
@@ -172,6 +174,11 @@ def test_the_source_may_have_any_name_and_needs_neither_a_table_nor_servers(proj
 ONLY_GIVEN = {"gradle.properties": "mlDHFVersion=6.0.0", "dev.properties": DEV}
 
 
+def dry_run_with(project, files, rules):
+    keys = {"source": "dev", "environment": "prod", "places": PLACES, "rules": rules}
+    return dry_run(case_from_python("test", {"package": write(project, files), **keys}, project))
+
+
 def given(text):
     return dict(line.split("=") for line in text.splitlines())
 
@@ -185,8 +192,8 @@ SWAPPED = FOR_PROD | {"mlStagingDbName": "library-prod-FINAL", "mlFinalDbName": 
 )
 def test_values_that_the_source_is_given_decide_the_row(project, files):
     rules = {"properties": FOR_PROD, "sourceProperties": given(DEV)}
-    right = promote(project, ONLY_GIVEN | files, rules=rules)
-    assert found(right) == [] and "sourceProperties" not in str(right.not_checked)
+    right = dry_run_with(project, ONLY_GIVEN | files, rules)
+    assert right.findings == [] and "sourceProperties" not in str(right.unchecked)
     wrong = promote(project, rules=rules | {"properties": SWAPPED})
     assert {finding.code for finding in wrong.errors} == {"misplaced"}
 
@@ -197,6 +204,6 @@ def test_the_sources_values_may_be_in_a_file(project):
 
 
 def test_without_the_sources_values_the_rows_are_listed_as_not_checked(project):
-    result = promote(project, ONLY_GIVEN, rules={"properties": FOR_PROD})
-    assert result.errors == []
-    assert len([note for note in result.not_checked if "`rules.sourceProperties`" in note]) == 3
+    result = dry_run_with(project, ONLY_GIVEN, {"properties": FOR_PROD})
+    assert result.findings == []
+    assert len([note for note in result.unchecked if "`rules.sourceProperties`" in note]) == 3
