@@ -4,6 +4,8 @@ import pytest
 from pytest import param
 
 from pytest_flowmap import run
+from pytest_flowmap.api import case_from_python
+from pytest_flowmap.engine import dry_run
 from tests.datahub.support import CUSTOM_STEP, edited, flow, found, only, write
 from tests.datahub.test_places import PLACES, promote
 
@@ -167,3 +169,41 @@ def test_the_source_may_have_any_name_and_needs_neither_a_table_nor_servers(proj
     write(project, {"gradle-prod.properties": "mlFinalDbName=qa-FINAL"})
     result = run(project, rules=rules, source="qa", environment="prod")
     assert {error.code for error in result.errors} == {"untouched"}
+
+
+ONLY_GIVEN = {"gradle.properties": "mlDHFVersion=6.0.0", "dev.properties": DEV}
+
+
+def dry_run_with(project, files, rules):
+    keys = {"source": "dev", "environment": "prod", "places": PLACES, "rules": rules}
+    return dry_run(case_from_python("test", {"package": write(project, files), **keys}, project))
+
+
+def given(text):
+    return dict(line.split("=") for line in text.splitlines())
+
+
+FOR_PROD = given(PROD) | {"environmentName": "prod"}
+SWAPPED = FOR_PROD | {"mlStagingDbName": "library-prod-FINAL", "mlFinalDbName": "library-prod-STAGING"}
+
+
+@pytest.mark.parametrize(
+    "files", [{}, {"gradle-dev.properties": "mlFinalDbName=old"}], ids=["no file", "a file"]
+)
+def test_values_that_the_source_is_given_decide_the_row(project, files):
+    rules = {"properties": FOR_PROD, "sourceProperties": given(DEV)}
+    right = dry_run_with(project, ONLY_GIVEN | files, rules)
+    assert right.findings == [] and "sourceProperties" not in str(right.unchecked)
+    wrong = promote(project, rules=rules | {"properties": SWAPPED})
+    assert {finding.code for finding in wrong.errors} == {"misplaced"}
+
+
+def test_the_sources_values_may_be_in_a_file(project):
+    rules = {"properties": FOR_PROD, "sourceProperties": str(project / "dev.properties")}
+    assert "library-FINAL" in before(promote(project, ONLY_GIVEN, rules=rules))
+
+
+def test_without_the_sources_values_the_rows_are_listed_as_not_checked(project):
+    result = dry_run_with(project, ONLY_GIVEN, {"properties": FOR_PROD})
+    assert result.findings == []
+    assert len([note for note in result.unchecked if "`rules.sourceProperties`" in note]) == 3
