@@ -1,4 +1,4 @@
-"""An `allow` entry that was written for a warning must not accept a later error."""
+"""An `allow` entry with `severity: warning` must not accept a later error."""
 
 import json
 
@@ -28,13 +28,13 @@ def test_an_entry_accepts_a_rows_warning(project, severity):
 
 @pytest.mark.parametrize("allow", [ROW, "code: invalid-row"])
 def test_it_does_not_accept_the_rows_later_error(project, allow):
-    write_case(project, "s3://tbd", allow)
+    write_case(project, "s3://tbd", allow + ", severity: warning")
     output = project.fails()
-    assert "error invalid-row" in output and "`severity: error`" in output
+    assert "error invalid-row" in output and "`severity: warning` does not" in output
 
 
 def test_a_rows_error_can_be_accepted_on_purpose(project):
-    write_case(project, "s3://tbd", ROW + ", severity: error")
+    write_case(project, "s3://tbd", ROW)
     project.passes()
 
 

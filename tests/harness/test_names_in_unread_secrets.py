@@ -5,7 +5,9 @@ import shutil
 
 import pytest
 
+from fixtures.informatica.builder import export, zipped
 from tests.atlas.support import entity, members, write_zip
+from tests.informatica.assets import package as task_and_mapping
 from tests.support import FIXTURES
 from tests.trifacta.build import file_input, flow_of, nested
 
@@ -26,8 +28,8 @@ def trifacta_pair(project, value):
 
 def atlas(project, value):
     path = entity("hdfs_path", "/in@cl1", name="in", path="/in") | {"customAttributes": {"apiKey": value}}
-    export = write_zip(project.path, members([path]))
-    return f"  storage: [{{shared: /in}}]\n  clusters: [{{shared: cl1}}]\npackage: {export.name}\n"
+    file = write_zip(project.path, members([path]))
+    return f"  storage: [{{shared: /in}}]\n  clusters: [{{shared: cl1}}]\npackage: {file.name}\n"
 
 
 def datahub(project, value):
@@ -41,7 +43,19 @@ def datahub(project, value):
     )
 
 
-PACKAGES = pytest.mark.parametrize("package", [trifacta, trifacta_pair, atlas, datahub])
+def informatica(project, value, keys=lambda value: {"credentials": {"value": value}}):
+    (project.path / "export.zip").write_bytes(zipped(export(task_and_mapping(file=None, keys=keys(value)))))
+    return "  runtimes: [{dev: Dev_Agents, prod: Prod_Agents}]\npackage: export.zip\nderive: true\n"
+
+
+def informatica_property(project, value):
+    properties = {"sessionPropertiesList": [{"name": "Proxy Password", "value": value}]}
+    return informatica(project, value, lambda _: properties)
+
+
+PACKAGES = pytest.mark.parametrize(
+    "package", [trifacta, trifacta_pair, atlas, datahub, informatica, informatica_property]
+)
 
 
 def write_case(project, package, value, row=(KEY, PROD_KEY)):

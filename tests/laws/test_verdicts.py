@@ -130,7 +130,7 @@ def test_order_does_not_matter_in_a_real_package(sample, tmp_path):
 
 def allowing(errors):
     return [
-        {"code": code, "subject": f"{subject}*", "severity": "error", "reason": "A law."}
+        {"code": code, "subject": f"{subject}*", "reason": "A law."}
         for code, subject in errors
         if code != "would-abort"
     ]

@@ -106,21 +106,14 @@ class Allowance(Struct, forbid_unknown_fields=True):
         | None
     ) = None
     environments: Annotated[list[str], _about("Accepts only findings in these.")] | None = None
-    severity: (
-        Annotated[
-            Literal["error", "warning"],
-            _about(
-                "`warning` accepts only warnings, and `error` accepts errors too. The default is `warning` "
-                "for `invalid-row`, and `error` for other codes."
-            ),
-        ]
-        | None
-    ) = None
+    severity: Annotated[
+        Literal["error", "warning"],
+        _about("`warning` accepts only warnings, and `error` accepts errors too."),
+    ] = "error"
 
     @property
     def accepts_errors(self) -> bool:
-        # All faults of a row have one subject, so an entry for an odd name would also accept a later `tbd`.
-        return self.severity == "error" if self.severity else self.code != "invalid-row"
+        return self.severity == "error"
 
 
 class SameFor(Struct, forbid_unknown_fields=True):

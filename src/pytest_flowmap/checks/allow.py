@@ -76,7 +76,7 @@ def _unused_allowance(
     narrowed += f" in `{allowance.package}`" if allowance.package else ""
     advice = did_you_mean(glob, [subject for subject in subjects if subject != glob]) or " Remove the entry."
     if names_an_error:
-        advice = " There is an error, which this entry accepts only with `severity: error`."
+        advice = " There is an error, which `severity: warning` does not accept."
     what = "finding" if allowance.accepts_errors else "warning"
     message = f"No `{allowance.code}` {what} has a subject like `{glob}`{narrowed}.{advice}"
     subject = Subject("allow", f"{allowance.code} {allowance.subject or allowance.rule or glob}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Set
 from functools import lru_cache
 from itertools import compress, count
 from sys import intern
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, json
 
@@ -75,7 +75,6 @@ _VALUE_KEYS = ("value", "VALUE", "#text")
 # A key or a property's name is searched only if it can contain a place: a URI, or a setting such as
 # `fs.s3a.bucket.lake-dev.endpoint`.
 _KEY_WITH_A_PLACE = lazy_regex(r"://|(?:^|\.)fs\.\w+\.")
-_SWITCHES = ("true", "false")
 
 
 class Strings(Struct, frozen=True, eq=False, gc=False):
@@ -83,16 +82,19 @@ class Strings(Struct, frozen=True, eq=False, gc=False):
 
     fields: tuple[str, ...]
     items: "tuple[str | Strings, ...]"
-    """A list of properties is one item, which all the assets with those properties share."""
+    """A secret is one item. So is a list of properties, which all the assets with those properties share."""
+    is_secret: bool = False
 
-    def among(self, wanted: "Set[str | Strings]", above: str = "") -> Iterator[tuple[str, str]]:
-        """The field and text of each string in `wanted`, which must also have the lists that contain it."""
+    def among(self, wanted: "Set[str | Strings]") -> Iterator[tuple[str, str, bool]]:
+        """The field and text of each wanted string, and whether it is a secret.
+
+        `wanted` must also have the items that contain those strings.
+        """
         for index in compress(count(), map(wanted.__contains__, self.items)):
-            field, item = above + self.fields[index], self.items[index]
-            if isinstance(item, str):
-                yield field, item
-            else:
-                yield from item.among(wanted, field)
+            field, item = self.fields[index], self.items[index]
+            inner = [("", item, False)] if isinstance(item, str) else item.among(wanted)
+            for rest, text, is_hidden in inner:
+                yield field + rest, text, is_hidden or self.is_secret
 
 
 def strings_in(data: Any, kind: str) -> Strings:
@@ -100,14 +102,14 @@ def strings_in(data: Any, kind: str) -> Strings:
     return _WALKERS[kind in WITH_A_MAPPING].strings_in(data, "")
 
 
-class _Keys(NamedTuple):
-    """What to do with the keys of an object."""
+class _Step(NamedTuple):
+    """How to search one key of an object."""
 
-    searched: list[str]
-    values: list[str]
-    """Those that contain the value of a property, if the object has a name."""
-    places: list[str]
-    """Those that are searched themselves."""
+    key: str
+    name: str
+    """Its name in the field. A property's value has the name of the property."""
+    kind: Literal["plain", "repeated", "secret"]
+    names_a_place: bool
 
 
 class _Walker:
@@ -117,15 +119,14 @@ class _Walker:
         self._has_a_mapping = has_a_mapping
         self._ignored = IGNORED_IN_A_MAPPING if has_a_mapping else IGNORED
         # Thousands of objects have the same keys, and thousands of steps have the same properties.
-        self._keys = lru_cache(maxsize=4096)(self._sorted_keys)
-        self._is_searched = lru_cache(maxsize=4096)(self._is_neither_secret_nor_known)
+        self._steps = lru_cache(maxsize=8192)(self._steps_for)
         self._properties = lru_cache(maxsize=1024)(self._strings_in_json)
 
-    def strings_in(self, value: Any, parent: str) -> Strings:
+    def strings_in(self, value: Any, parent: str, is_hidden: bool = False) -> Strings:
         found: list[Any] = []
         self._add(value, "", parent, found)
         # A tree repeats most of its fields and strings, and interning keeps each of them only once.
-        return Strings(tuple(map(intern, found[0::2])), tuple(found[1::2]))
+        return Strings(tuple(map(intern, found[0::2])), tuple(found[1::2]), is_hidden)
 
     def _strings_in_json(self, text: bytes, parent: str) -> Strings:
         return self.strings_in(json.decode(text), parent)
@@ -140,46 +141,50 @@ class _Walker:
                 self._add(item, f"{field}[{index}]", parent, found)
 
     def _add_object(self, value: dict[str, Any], field: str, parent: str, found: list[Any]) -> None:
-        name: Any = value.get("name") or value.get("NAME") or value.get("field")
-        is_named = type(name) is str
-        if is_named and name in _SKIPPED.get(parent, _SKIPPED_EVERYWHERE):
+        name = value.get("name") or value.get("NAME") or value.get("field")
+        if type(name) is not str:
+            name = None
+        elif name in _SKIPPED.get(parent, _SKIPPED_EVERYWHERE):
             return
-        searched, values, places = self._keys(parent, is_named, value.get("type") == "STRING", *value)
-        for key in searched:
+        elif "value" not in value and "#text" not in value and "VALUE" not in value:
+            name = None
+        elif _names_a_place(name):
+            found += f"{field}.name", name
+        for key, label, kind, names_a_place in self._steps(
+            parent, name, value.get("type") == "STRING", *value
+        ):
             item = value[key]
             if not item or item == "false" or item == "true":
                 continue
-            if key in _REPEATED:
-                found += f"{field}.{key}", self._properties(_NUMBERING.sub(b"{", json.encode(item)), key)
+            if kind == "plain":
+                self._add(item, f"{field}.{label}", label, found)
+            elif kind == "repeated":
+                found += f"{field}.{label}", self._properties(_NUMBERING.sub(b"{", json.encode(item)), label)
             else:
-                self._add(item, f"{field}.{key}", key, found)
-        for key in values:
-            # A property is reported under its name. One that is called `type` is still searched.
-            if value[key] and value[key] not in _SWITCHES and self._is_searched(parent, name):
-                self._add(value[key], f"{field}.{name}", name, found)
-        if values and _names_a_place(name):
-            found += f"{field}.name", name
-        for key in places:
-            if value[key] and value[key] not in _SWITCHES:
+                found += f"{field}.{label}", self.strings_in(item, label, is_hidden=True)
+            if names_a_place:
                 found += field, key
 
-    def _sorted_keys(self, parent: str, is_named: bool, is_a_string: bool, *keys: str) -> _Keys:
-        values = [key for key in keys if is_named and key in _VALUE_KEYS]
-        # A parameter's saved value is checked after the rules.
-        checked = ["text"] if is_a_string and self._has_a_mapping else []
-        searched = [
-            key
-            for key in keys
-            if key not in (*values, *checked)
-            and self._ignored.isdisjoint((key, f"{parent}.{key}"))
-            and self._is_searched(parent, key)
-        ]
-        return _Keys(searched, values, list(filter(_names_a_place, searched)))
+    def _steps_for(self, parent: str, name: str | None, is_a_parameter: bool, *keys: str) -> list[_Step]:
+        """`name` is that of the property, if the object is one."""
+        steps = []
+        for key in keys:
+            # A property is searched even if it is called `type`.
+            is_its_value = name is not None and key in _VALUE_KEYS
+            label = name if name and is_its_value else key
+            if not is_its_value and not self._ignored.isdisjoint((key, f"{parent}.{key}")):
+                continue
+            # A known property, and a parameter's saved value, are checked after the rules.
+            is_known = (parent in _PROPERTY_LISTS and key_of(label)) or (is_a_parameter and key == "text")
+            if not (is_known and self._has_a_mapping):
+                steps.append(_Step(key, label, _kind_of(key, label), _names_a_place(key)))
+        return steps
 
-    def _is_neither_secret_nor_known(self, parent: str, name: str) -> bool:
-        """A finding would show a part of a secret. A known property is checked after the rules."""
-        is_known = self._has_a_mapping and parent in _PROPERTY_LISTS and key_of(name) is not None
-        return not is_known and not is_secret(name)
+
+def _kind_of(key: str, name: str) -> Literal["plain", "repeated", "secret"]:
+    if is_secret(name):
+        return "secret"
+    return "repeated" if key in _REPEATED else "plain"
 
 
 _WALKERS = {has_a_mapping: _Walker(has_a_mapping) for has_a_mapping in (False, True)}

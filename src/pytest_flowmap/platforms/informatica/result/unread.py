@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from pytest_flowmap.files.archive import Archive
 from pytest_flowmap.files.jsontext import parse_json
@@ -24,6 +24,7 @@ from pytest_flowmap.platforms.informatica.package.xmldata import entries_in
 _ONLY_DATA = ("DICTIONARY", "HSCHEMA", "STRUCTURE_DISCOVERY")
 """These kinds contain only reference data, schemas and samples."""
 _MODELS = (kinds.MAPPLET, *kinds.MAPPINGS)
+_ROLES: dict[bool, Literal["unread", "secret"]] = {False: "unread", True: "secret"}
 _PICTURES = (b"\xff\xd8", b"\x89PNG")
 
 
@@ -40,7 +41,7 @@ def unread_parts(state: State, names: NameIndex | None) -> Iterator[UnreadPart]:
     for (asset, is_run), subject in subjects.items():
         if (strings := package.strings[asset, is_run]) in wanted:
             checked = _read_as_a_task(package, asset)
-            found = [(field, text) for field, text in strings.among(wanted) if text.strip() not in checked]
+            found = [each for each in strings.among(wanted) if each[1].strip() not in checked]
             yield _Strings(subject, found, package.export.position(asset))
 
 
@@ -57,11 +58,11 @@ def _wanted(holders: set[Strings], names: NameIndex | None) -> set[str | Strings
 class _Strings(UnreadPart):
     """Strings whose fields are already known."""
 
-    def __init__(self, subject: Subject, found: list[tuple[str, str]], position: Position) -> None:
-        super().__init__(subject, [text for _, text in found], position=position)
+    def __init__(self, subject: Subject, found: list[tuple[str, str, bool]], position: Position) -> None:
+        super().__init__(subject, [text for _, text, _ in found], position=position)
         self.texts = [
-            DecidingText(subject, field.removeprefix(".") or "text", text, position, "unread")
-            for field, text in found
+            DecidingText(subject, field.removeprefix(".") or "text", text, position, _ROLES[is_secret])
+            for field, text, is_secret in found
         ]
 
 
