@@ -70,4 +70,9 @@ def main() -> None:
     sys.stderr = sys.stderr or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    flowmap()
+    try:
+        flowmap()
+    finally:
+        # Commands that read no package have not loaded it.
+        if registry := sys.modules.get("pytest_flowmap.platforms.registry"):
+            registry.abandon_packages()

@@ -3,9 +3,8 @@
 import json
 import re
 import weakref
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,9 +16,9 @@ from pytest_flowmap.model.regexes import any_of
 from pytest_flowmap.model.secret_pieces import SecretPieces, words_in
 from pytest_flowmap.model.secrets import (
     MASK,
+    ScalarMapper,
     SecretKeys,
     is_telling_word,
-    map_scalars,
     masked_scalar,
     name_below,
     name_of_change,
@@ -41,6 +40,13 @@ def _standing_for(secrets: set[str], counterparts: Iterable[Collection[str]]) ->
     return {text for texts in counterparts if any(map(is_secret_text, texts)) for text in texts}
 
 
+def _masked(always: Collection[str], copies: re.Pattern[str] | None, name: str, value: Any) -> Any:
+    if name in always:
+        return MASK if value != "" else value
+    masked = masked_scalar(name, value)
+    return copies.sub(MASK, masked) if copies and isinstance(value, str) else masked
+
+
 class Masker:
     """Masks the values that look like secrets, and every other copy of them in the same run."""
 
@@ -59,12 +65,10 @@ class Masker:
         self._counterparts = counterparts
         self._keys = keys or SecretKeys()
         self._declared = set(declared)
-        # `functools.cache` would make a reference cycle, and keep each run alive while the collector is off.
-        self._masked_by_name: dict[str, dict[str, str]] = defaultdict(dict)
 
     def json(self, value: Any, name: str = "") -> Any:
         """A masked copy of JSON data."""
-        return map_scalars(name, value, self._keys, self._rewrite)
+        return self._mapper.copy(name, value)
 
     def at(self, data: Any, steps: Sequence[str | int]) -> Any:
         """Returns a masked copy of the value that the steps lead to. A key above it can make it a secret."""
@@ -78,7 +82,7 @@ class Masker:
         return self.json(data, name)
 
     def text(self, text: str) -> str:
-        masked: str = self._rewrite("", text)
+        masked: str = self._mapper.copy("", text)
         return masked
 
     def message(self, message: str) -> str:
@@ -129,16 +133,10 @@ class Masker:
         edges = [(self.text(start), self.text(end)) for start, end in diagram.edges]
         return FlowDiagram(self.text(diagram.title), boxes, edges)
 
-    def _rewrite(self, name: str, value: Any) -> Any:
-        if name in self._keys.always:
-            return MASK if value != "" else value
-        if not isinstance(value, str):
-            return masked_scalar(name, value)
-        known = self._masked_by_name[name]
-        if value not in known:
-            masked = masked_scalar(name, value)
-            known[value] = self._copies.sub(MASK, masked) if self._copies else masked
-        return known[value]
+    @cached_property
+    def _mapper(self) -> ScalarMapper:
+        # A method would make a reference cycle, and keep each run alive while the collector is off.
+        return ScalarMapper(self._keys, partial(_masked, self._keys.always, self._copies))
 
     def _subject(self, subject: str) -> str:
         kind, colon, name = self.text(subject).partition(":")

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -84,6 +84,7 @@ _CHANGE_KEYS = ("before", "after")
 _NAMED_BY_A_NEIGHBOUR = VALUE_KEYS.union(_CHANGE_KEYS)
 
 _LINE_OF_A_SECRET = "secret"
+_USER_INFO = ("userinfo", "user.info")
 
 
 class SecretKeys(NamedTuple):
@@ -116,6 +117,12 @@ def is_secret(name: str) -> bool:
 def _may_be_secret(name: str) -> bool:
     """Also true for a name such as `routing_key`, whose value decides."""
     return is_secret(name) or PAGER_KEY_NAME.search(name) is not None
+
+
+@lru_cache(maxsize=8192)
+def _is_telling(name: str) -> bool:
+    """Whether `secret_spans` may find more with this name than without a name."""
+    return _may_be_secret(name) or name.lower().endswith(_USER_INFO)
 
 
 def is_secret_setting(name: str, value: str) -> bool:
@@ -204,7 +211,7 @@ def secret_spans(name: str, text: str) -> list[Span]:
     """The spans of the secrets in a text that is the value of `name`."""
     if is_secret_setting(name, text):
         return [(0, len(text))] if text and not _only_refers(text, name) else []
-    if name.lower().endswith(("userinfo", "user.info")):
+    if name.lower().endswith(_USER_INFO):
         return [match.span(1) for match in _AFTER_THE_USER.finditer(text)]
     return sorted(spans_in(text)) if may_hold_secret(text) else []
 
@@ -255,33 +262,60 @@ def name_of_change(subject: str, field: str, keys: SecretKeys) -> str:
     return next((step for step in steps if _may_be_secret(step) or step in keys.always), field)
 
 
-def map_scalars(name: str, value: Any, keys: SecretKeys, rewrite: Callable[[str, Any], Any]) -> Any:
+class _Memo(dict[str, Any]):
+    """A function's results. Looking one up costs a third of a call."""
+
+    def __init__(self, function: Callable[[str], Any]) -> None:
+        self._function = function
+
+    def __missing__(self, key: str) -> Any:
+        result = self[key] = self._function(key)
+        return result
+
+
+class ScalarMapper:
     """Copies JSON data.
 
-    `rewrite` gets each text and number, with the name that decides whether it is secret.
+    `rewrite` gets each text and number, with the name that decides whether it is secret. It gets a text only
+    once for all the names that say nothing about it.
     """
-    if isinstance(value, dict):
-        # For speed, `name_below` is called only in these cases. In all others it must return the key itself.
-        hands_down_its_name = is_secret(name) or name in keys.always
-        copy = {}
+
+    def __init__(self, keys: SecretKeys, rewrite: Callable[[str, Any], Any]) -> None:
+        self._keys, self._rewrite = keys, rewrite
+        self._named_by_a_neighbour = _NAMED_BY_A_NEIGHBOUR | keys.never
+        unnamed = _Memo(partial(rewrite, ""))
+        self._texts = _Memo(
+            lambda name: (
+                _Memo(partial(rewrite, name)) if _is_telling(name) or name in keys.always else unnamed
+            )
+        )
+
+    def copy(self, name: str, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._texts[name][value]
+        if isinstance(value, dict):
+            return self._copy_object(name, value)
+        if isinstance(value, list):
+            hidden = _continuing_a_secret(value) if len(value) > 1 and isinstance(value[0], str) else ()
+            return [
+                self.copy(_LINE_OF_A_SECRET if index in hidden else name, item)
+                for index, item in enumerate(value)
+            ]
+        return value if value is None or isinstance(value, bool) else self._rewrite(name, value)
+
+    def _copy_object(self, name: str, value: dict[str, Any]) -> dict[str, Any]:
+        # For speed, `name_below` is asked only about these keys. For others it must return the key itself.
+        hands_down_its_name = is_secret(name) or name in self._keys.always
+        unusual = value if hands_down_its_name else self._named_by_a_neighbour
+        copy, texts = dict(value), self._texts
         for key, item in value.items():
-            below = key
-            if hands_down_its_name or key in _NAMED_BY_A_NEIGHBOUR or key in keys.never:
-                below = name_below(name, value, key, keys)
-            # A key can be an address or a connection string.
-            if "@" in key or "=" in key:
-                key = rewrite("", key)
-            copy[key] = rewrite(below, item) if type(item) is str else map_scalars(below, item, keys, rewrite)
+            if item is not None and item is not False:
+                below = name_below(name, value, key, self._keys) if key in unusual else key
+                copy[key] = texts[below][item] if type(item) is str else self.copy(below, item)
+        # A key can be an address or a connection string.
+        if "@" in (all_keys := "".join(value)) or "=" in all_keys:
+            return {texts[""][key] if "@" in key or "=" in key else key: item for key, item in copy.items()}
         return copy
-    if value is None or isinstance(value, bool):
-        return value
-    if isinstance(value, list):
-        hidden = _continuing_a_secret(value)
-        return [
-            map_scalars(_LINE_OF_A_SECRET if index in hidden else name, item, keys, rewrite)
-            for index, item in enumerate(value)
-        ]
-    return rewrite(name, value)
 
 
 def _continuing_a_secret(items: list[Any]) -> Collection[int]:
@@ -313,10 +347,11 @@ def secrets_in(data: Any, keys: SecretKeys = SecretKeys()) -> set[str]:  # noqa:
         for start, end in secret_spans(name, text):
             found.add(text[start:end])
 
-    # Take one part at a time to save memory, since `map_scalars` copies what it is given.
+    # Take one part at a time to save memory, since the mapper copies what it is given.
     is_of_containers = isinstance(data, list) and all(isinstance(item, (dict, list)) for item in data)
+    mapper = ScalarMapper(keys, collect)
     for part in data if is_of_containers else [data]:
-        map_scalars("", part, keys, collect)
+        mapper.copy("", part)
     return found
 
 
@@ -328,4 +363,4 @@ def masked_scalar(name: str, value: Any) -> Any:
 
 def masked(name: str, value: Any) -> Any:
     """A copy of the JSON value of `name`, with the secrets that can be recognised in it masked."""
-    return map_scalars(name, value, SecretKeys(), masked_scalar)
+    return ScalarMapper(SecretKeys(), masked_scalar).copy(name, value)

@@ -1,6 +1,7 @@
 """Finds a package's platform, and keeps the last few parsed packages."""
 
 import atexit
+import gc
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,6 +66,13 @@ def open_package(path: Path, platform: str | None = None, named_at: Position | N
 @atexit.register
 def forget_packages() -> None:
     _recent.clear()
+
+
+def abandon_packages() -> None:
+    """For a process that is about to end. Freeing a large package takes a tenth as long as its dry run."""
+    never_freed: list[object] = [*_recent.values()]
+    never_freed.append(never_freed)
+    gc.freeze()
 
 
 def _choose(archive: Archive, wanted: str | None, named_at: Position | None) -> str:
