@@ -36,6 +36,11 @@ READ_AND_WRITTEN = {
     "distinct from": ("SELECT a IS DISTINCT FROM b FROM t WHERE a IS DISTINCT FROM c", ["t"], []),
     "columns named as keywords": ("SELECT 1 FROM t JOIN u ON t.a = u.left WHERE t.full", ["t", "u"], []),
     "straight join": ("SELECT 1 FROM t JOIN u ON a = b STRAIGHT_JOIN (v) WHERE c", ["t", "u", "v"], []),
+    "grouped and sorted": (
+        "SELECT 1 FROM t GROUP BY a, f(b) ORDER BY a DESC, (SELECT c FROM u)",
+        ["t", "u"],
+        [],
+    ),
     "index": ("CREATE INDEX i ON s.t (a);", ["s.t"], []),
     "trailing comment": ("DELETE FROM t; -- done", [], ["t"]),
     "dual": ("SELECT 1 FROM dual", [], []),

@@ -90,9 +90,11 @@ def _refuse_unlistable(error: OSError) -> NoReturn:
 
 def misnamed(file: Path) -> FlowmapError | None:
     """Returns an error if the file looks like a case file or a project file, but has a misspelt name."""
+    if not _is_named_after_flowmap(file):
+        return None
     if _is_misnamed_project_file(file):
         return _misnamed_project_file(file)
-    keys = _keys_in(file) if _is_named_after_flowmap(file) and not file.name.startswith(".") else []
+    keys = [] if file.name.startswith(".") else _keys_in(file)
     if "package" in keys and keys[0] in CaseFile.__struct_fields__:
         advice = "A case file's name ends in `.flowmap.yaml`, `.flowmap.yml` or `.flowmap.json`."
         return FlowmapError(f"This looks like a case file, but would never run. {advice}", Position(file))

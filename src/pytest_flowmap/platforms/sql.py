@@ -239,10 +239,12 @@ def _is_leaf(node: "exp.Expr") -> bool:
 
 def _is_named_at_run_time(node: "exp.Expression") -> bool:
     """Whether the table's name is computed, as in `FROM IDENTIFIER($name)` or `FROM TABLE(?)`."""
+    if node.key not in ("table", "tablefromrows"):
+        return False
     from sqlglot import exp
 
     source = node.this
-    if node.key not in ("table", "tablefromrows") or not isinstance(source, exp.Expression):
+    if not isinstance(source, exp.Expression):
         return False
     called = source.name.upper() if isinstance(source, exp.Anonymous) else ""
     if source.key in ("dynamicidentifier", "dpipe") or called == "IDENTIFIER":

@@ -14,8 +14,8 @@ _COMMENT = r"--[^\n]*+|/\*[^*]*+\*/"
 _TOKEN = rf"[\s.+*%=<>!|:]++|(?!(?:{_KEYWORDS})\b)\w++|{_QUOTED}|{_COMMENT}|-|/(?![*/])"
 _DEEPEST_BRACKETS = 4
 
-_OPERATOR = r"(?:AND|OR|NOT|IN|IS|LIKE|ILIKE|BETWEEN|CASE|WHEN|THEN|ELSE|END)\b"
-_NEXT_CLAUSE = r"(?<!\.)(?:(?:LEFT|RIGHT)(?!\s*+\()|INNER|FULL|CROSS|JOIN|WHERE|GROUP|ORDER|UNION)\b"
+_OPERATOR = r"(?:AND|OR|NOT|IN|IS|LIKE|ILIKE|BETWEEN|CASE|WHEN|THEN|ELSE|END|ASC|DESC)\b"
+_NEXT_CLAUSE = r"(?<!\.)(?:(?:LEFT|RIGHT)(?!\s*+\()|INNER|FULL|CROSS|JOIN|WHERE|GROUP|ORDER|LIMIT|UNION)\b"
 # Two names with nothing between them may start another statement, since T-SQL needs no semicolon.
 _TWO_NAMES = rf"""(?!{_OPERATOR})\w++(?:\s|{_COMMENT})++(?!{_OPERATOR}|{_NEXT_CLAUSE})[\w'"`\[]"""
 # `ON` is also followed by a table, as in `CREATE INDEX i ON t`.
@@ -23,16 +23,16 @@ _START_OF_A_CONDITION = r"WHERE\s|ON\s(?=[\s(]*+[\w.]++\s*+=)"
 
 
 def shortened(sql: str) -> str:
-    """`SELECT a, f(b) FROM t WHERE c = 1 AND d` becomes `SELECT 1 FROM t WHERE 1`.
+    """`SELECT a, f(b) FROM t WHERE c = 1 GROUP BY a, b` becomes `SELECT 1 FROM t WHERE 1 GROUP BY 1`.
 
-    A condition with a subquery is kept. So is a column with one, and the columns after it.
+    A clause with a subquery is kept. So is a column with one, and the columns after it.
     """
     return _needless_parts().sub(_replacement, sql)
 
 
 def _replacement(match: re.Match[str]) -> str:
-    if match["last_column"] or match["condition"]:
-        return f"{match['select'] or match['condition']}1 "
+    if match["last_column"] or match["clause"]:
+        return f"{match['select'] or match['clause']}1 "
     return match["kept"] or match["select"]
 
 
@@ -44,8 +44,10 @@ def _needless_parts() -> re.Pattern[str]:
         part = rf"{_TOKEN}|\((?:{part}|,)*+\)"
     last_column = rf"(?P<last_column>(?:(?!DISTINCT\b)(?:{part}))++(?<!\.)(?=FROM\b))"
     columns = rf"(?P<select>SELECT\s)(?:(?:{part})++,)*+{last_column}?"
-    terms = rf"(?:(?!{_NEXT_CLAUSE}|{_TWO_NAMES}|ON\b)(?:{part}))++"
-    condition = rf"(?P<condition>{_START_OF_A_CONDITION}){terms}(?={_NEXT_CLAUSE}|[);]|\Z)"
+    term = rf"(?!{_NEXT_CLAUSE}|{_TWO_NAMES}|ON\b)(?:{part})"
+    # After a condition, a comma starts the next table.
+    start = rf"(?P<clause>{_START_OF_A_CONDITION}|(?P<list>(?:GROUP|ORDER)\s++BY\s))"
+    clause = rf"{start}(?:{term}|(?(list),|(?!)))++(?={_NEXT_CLAUSE}|[);]|\Z)"
     # Comments and strings are matched too, and kept, so that a `SELECT` inside one is ignored.
     kept = rf"(?P<kept>(?:--|#|//).*|{_COMMENT}|{_QUOTED})"
-    return re.compile(rf"{kept}|\b(?:{columns}|{condition})", re.IGNORECASE)
+    return re.compile(rf"{kept}|\b(?:{columns}|{clause})", re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -48,6 +48,22 @@ class Process:
         self._has_python_tests = any(isinstance(item, pytest.Function) for item in session.items)
         if self._may_freeze:
             gc.freeze()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        """Spares the last case a collection, which would walk its whole package just before the run ends."""
+        from pytest_flowmap.files.jsontext import gc_paused
+        from pytest_flowmap.plugin.items import CaseItem
+
+        # The checks across tests may make many dry runs, so they still need the collector.
+        is_last = item is item.session.items[-1] and isinstance(item, CaseItem) and not item.test.is_across
+        if not is_last or not self._may_freeze or self._has_python_tests:
+            return (yield)
+        with gc_paused():
+            try:
+                return (yield)
+            finally:
+                gc.freeze()
 
     def pytest_sessionfinish(self) -> None:
         """pytest ends with full collections, to find what Python tests left unclosed. Cases need none."""

@@ -9,8 +9,13 @@ _Object = dict[str, Raw]
 """Its values are not parsed yet."""
 
 
+_Scalar = str | int | float | bool | None
+_Opened = dict[str, list[_Object | _Scalar | list[Raw]] | _Object | _Scalar]
+"""An object whose own objects are split into their keys too. That spares a second pass over their text."""
+
+
 class _Model(Struct):
-    content: _Object
+    content: _Opened
     metadata: Raw
 
 
@@ -27,21 +32,28 @@ _COLUMNS = msgspec.json.Decoder(list[_Column] | None)
 
 
 def without_columns(text: str) -> str:
-    """Keeps only the columns that have an expression or a default value, and drops the canvas."""
+    """Keeps only the columns that have an expression or a default value.
+
+    It also drops the canvas, and the rules that select and link columns.
+    """
     model = _MODEL.decode(text)
-    steps = [_step(step) for step in _OBJECTS.decode(model.content.get("transformations", b"[]")) or ()]
+    steps = list(
+        map(_step, msgspec.convert(model.content.get("transformations") or [], list[dict[str, Any]]))
+    )
     content = {**model.content, "transformations": steps, "annotations": None, "links": None}
     return msgspec.json.encode({"content": content, "metadata": model.metadata}).decode()
 
 
 def _step(step: _Object) -> dict[str, Any]:
-    groups = _OBJECTS.decode(step.get("outputGroups", b"null")) or ()
+    groups, outputs = (_OBJECTS.decode(step.get(key, b"null")) or () for key in ("groups", "outputGroups"))
     return {
         **step,
         "annotations": None,
         "modelString": None,
         "fields": _with_code(step.get("fields")),
-        "outputGroups": [{**group, "fields": _with_code(group.get("fields"))} for group in groups],
+        "manualMappings": None,
+        "groups": [{**group, "rules": None} for group in groups],
+        "outputGroups": [{**group, "fields": _with_code(group.get("fields"))} for group in outputs],
         "dataAdapter": _adapter(step.get("dataAdapter")),
     }
 

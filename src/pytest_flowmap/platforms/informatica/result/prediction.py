@@ -181,7 +181,11 @@ class InformaticaPrediction(Prediction):
             yield "The import maps the saved value of a connection parameter. This import left it as it was."
 
     def deciding_texts(self) -> Iterable[DecidingText]:
-        return self._texts({run: set() for run in self._runs})
+        return self._filled_texts
+
+    @cached_property
+    def _filled_texts(self) -> list[DecidingText]:
+        return list(self._texts({run: set() for run in self._runs}))
 
     def _texts(self, unfilled: dict[Run, set[str]]) -> Iterator[DecidingText]:
         for run, names in unfilled.items():

@@ -26,13 +26,15 @@ def derive_rules(try_rules: Callable[[dict[str, Any]], Trial[State]]) -> dict[st
     plan.rename_other_values(trial)
     plan.add_fixes(trial, trial.moves)
     # A location with several parameter rows shows only one of them at a time.
+    rules = plan.rules()
     for _ in range(_MOST_ROUNDS):
-        trial = try_rules(plan.rules())
-        before = plan.rules()
-        plan.add_fixes(trial, [move for move in trial.moves if move.row.parameter])
-        if plan.rules() == before:
+        trial, tried = try_rules(rules), rules
+        if moves := [move for move in trial.moves if move.row.parameter]:
+            plan.add_fixes(trial, moves)
+            rules = plan.rules()
+        if rules == tried:
             break
-    return plan.rules()
+    return rules
 
 
 def _as_written_before(value: str, old_value: str) -> str:
@@ -76,15 +78,16 @@ class _Plan:
         """
         assert isinstance(trial.prediction, InformaticaPrediction)
         rows = [row for row in trial.rows if row.old and row.kind in ("storage", "database")]
-        unmistakable = [row for row in rows if not (row.old or "").isalnum()]
+        starts = [(fixes.first_segment(row).casefold(), row) for row in rows]
+        unmistakable = [(start, row) for start, row in starts if not (row.old or "").isalnum()]
         by_parameter = {row.parameter: row.new for row in trial.rows if row.parameter}
         for run, origins in trial.prediction.origins.items():
             in_locations = {name for origin in origins for name in origin.location.parameters}
             in_code = {name for named in decided_in_code(run) for name in run.names_behind(named.root)}
             for name in sorted(run.parameters.keys() - in_locations - run.bound.keys()):
                 value = fixes.written_value(run, name)
-                candidates = rows if name in in_code else unmistakable
-                named = [row for row in candidates if fixes.first_segment(row).casefold() in value.casefold()]
+                candidates, folded = starts if name in in_code else unmistakable, value.casefold()
+                named = [row for start, row in candidates if start in folded]
                 new = fixes.renamed(value, named) if named else value
                 if name in by_parameter and (value or name in run.task.mentions):
                     new = _as_written_before(by_parameter[name], value)
