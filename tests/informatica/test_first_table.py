@@ -8,7 +8,18 @@ from fixtures.informatica.builder import Connection, Mapping, export, zipped
 from pytest_flowmap.cli.starting.rows import Survey, draft_rows
 from pytest_flowmap.platforms.informatica.package.columns import without_columns
 from pytest_flowmap.platforms.registry import open_package
-from tests.informatica.assets import FILES, S3, FullStep, FullTask, package, rows, run_on, target, tree_of
+from tests.informatica.assets import (
+    FILES,
+    S3,
+    SNOWFLAKE,
+    FullStep,
+    FullTask,
+    package,
+    rows,
+    run_on,
+    target,
+    tree_of,
+)
 from tests.informatica.support import errors_of
 
 
@@ -80,3 +91,12 @@ def test_of_a_models_columns_only_the_code_is_kept():
     step = {"outputGroups": [{"fields": columns}], "dataAdapter": {"outputFields": columns}}
     text = without_columns(json.dumps({"content": {"transformations": [step]}, "metadata": {}}))
     assert (text.count("s3://lake"), text.count("plain")) == (2, 0)
+
+
+@pytest.mark.parametrize(("in_prod", "codes"), [(SNOWFLAKE.name, ["collision"]), ("Other_Account", [])])
+def test_an_export_that_already_writes_to_the_targets_snowflake_database(tmp_path, in_prod, codes):
+    members = export(package(target(SNOWFLAKE, "SALES_PROD/PUBLIC/OUT"), file=None))
+    table = rows(databases={"SALES_DEV": "SALES_PROD"}, runtimes={"Dev_Agents": "Prod_Agents"})
+    reason = {"same": "Both use one account."} if in_prod == SNOWFLAKE.name else {}
+    table["connections"] = [{"dev": SNOWFLAKE.name, "prod": in_prod, **reason}]
+    assert errors_of(run_on(tmp_path, members, places=table, derive=True)) == codes

@@ -3,7 +3,18 @@
 import pytest
 
 from fixtures.informatica.builder import export
-from tests.informatica.assets import AGENTS, ORACLE, Other, package, rows, run_on, source, target, tree_of
+from tests.informatica.assets import (
+    AGENTS,
+    ORACLE,
+    FullTaskflow,
+    Other,
+    package,
+    rows,
+    run_on,
+    source,
+    target,
+    tree_of,
+)
 
 URI, QUERY = "s3://lake-dev/a.csv", "SELECT ID FROM DEV_DW.SALES.ORDERS"
 TABLE = rows(
@@ -68,6 +79,57 @@ def test_a_session_property(tmp_path, name, value, field):
 def test_a_function_in_a_schema(tmp_path):
     assets = package(source(ORACLE, "A", query="SELECT DEV_DW.clean(NAME), ID FROM T"), file=None)
     assert findings(tmp_path, export(assets)) == [("leftover", "query")]
+
+
+@pytest.mark.parametrize(
+    "join", [lambda both: {"objects": both}, lambda both: {"object": both[0] | {"children": both[1:]}}]
+)
+def test_a_joined_object(tmp_path, join):
+    def joining(name):
+        in_task = {"extendedObject": join([{"name": "A"}, {"name": name}])}
+        return findings(tmp_path, export(package(source(ORACLE, "A", in_task=in_task), file=None)))
+
+    assert joining("DEV_DW/SALES/CUSTOMERS") == [("leftover", "joined objects")]
+    assert joining("SALES/CUSTOMERS") == []
+
+
+def temporary_field(initial):
+    option = f'<options><option name="initialvalue">{initial}</option></options>'
+    return f'<tempFields><field name="out">{option}</field></tempFields>'
+
+
+def test_the_initial_value_of_a_temporary_field(tmp_path):
+    members = tree_with("PROCESS", "xml", f"<process>{temporary_field(URI)}</process>")
+    assert findings(tmp_path, members) == [("leftover", "tempFields.field.options.option.initialvalue")]
+
+
+SET_OUT = '<operation source="constant" to="temp.out">{}</operation>'
+
+
+@pytest.mark.parametrize(
+    ("value", "xml"),
+    [
+        (f"{URI}/{{$input.day}}", ""),
+        ("temp.out", SET_OUT.format(URI) + SET_OUT.format("other")),
+        ("temp.out", temporary_field(URI) + SET_OUT.format("other")),
+        ("temp.out", temporary_field(f"fn:concat('{URI}', 1)")),
+        ("FORMULA", ""),
+    ],
+    ids=["beside an unknown input", "in one branch", "initial", "initial formula", "formula"],
+)
+def test_a_value_that_a_named_taskflow_works_out_at_run_time(tmp_path, value, xml):
+    assets = package(file=None, folder="x")
+    members = export([*assets, FullTaskflow("tf", assets[-1:], {"inout[1]/folder": value}, xml=xml)])
+    formula = f"<expression>fn:concat('{URI}', $input.day)</expression>".encode()
+    for name in (name for name in members if name.endswith(".xml") and value == "FORMULA"):
+        members[name] = (
+            members[name].replace(b"FORMULA", formula).replace(b'"constant" to=', b'"formula" to=')
+        )
+    del members["exportPackage.chksum"]
+    result = run_on(tmp_path, members, places=TABLE, derive=True, rules={"taskflow": "tf"})
+    assert [(each.code, each.subject) for each in result.real.findings if each.severity == "error"] == [
+        ("leftover", "taskflow:tf")
+    ]
 
 
 def test_a_command_that_writes_a_parameter_file_uses_no_parameter(tmp_path):

@@ -24,8 +24,14 @@ LONGEST = 1_000_000
 
 _DIALECTS = ("snowflake", "oracle", "tsql", "postgres", "mysql", "bigquery", "hive")
 # Trifacta's `${name}`, and Informatica's `$$name` and `$name`. The `$` in `V$SESSION` is not a parameter.
-_PARAMETER = re.compile(r"\$\{[^{}]*\}|\$\$[^\W\d]\w*|(?<![\w$])\$[^\W\d]\w*")
-_QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
+PARAMETER = re.compile(r"\$\{[^{}]*\}|\$\$[^\W\d]\w*|(?<![\w$])\$[^\W\d]\w*")
+# Dialects disagree on whether a backslash escapes a quote. It does in `'O\'Neil'`, but not in `'C:\'`.
+STRING = r"""'(?:[^'\\]++|\\\\|\\'(?=[^\s,;)|+'])|\\)*+'"""
+# `//` and `#` also occur in addresses and in the names of temporary tables.
+_COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)|/(?<!\S/)/[^\n]*|#(?<!\S#)#*\s(?<!\n)[^\n]*"
+_QUOTED_OR_COMMENT = re.compile(rf"""({STRING}|"[^"]*"|`[^`\n]*`|\[[^\]\n']*\])|{_COMMENT}""", re.DOTALL)
+# The dots in the name of Oracle's link are not those of the table: `app.orders@link.world`.
+_DOMAIN_OF_A_LINK = re.compile(r"(@(?<=[\w\"]@)[\w$#]++)(?:\.[\w$#]++)++")
 _STAND_IN = re.compile(r"flowmap_(\d+)_parameter", re.IGNORECASE)
 _PART = r'(?:"[^"\']++"|`[^`\']++`|(?:\$\{[^{}]*+\}|[\w*]|\$(?!\$\s*\)))++)'
 _NAME_IN_A_STRING = re.compile(
@@ -78,10 +84,10 @@ def modes_in(text: str, dialect: str | None = None) -> dict[str, Mode]:
 def _uses_in(text: str, dialect: str | None) -> tuple[_Use, ...] | None:
     if len(text) > LONGEST:
         return None
-    text = with_plain_names(text)
-    parameters = list(dict.fromkeys(_PARAMETER.findall(text)))
+    text = _DOMAIN_OF_A_LINK.sub(r"\1", with_plain_names(text))
+    parameters = list(dict.fromkeys(PARAMETER.findall(text)))
     numbers = {parameter: number for number, parameter in enumerate(parameters)}
-    plain = _PARAMETER.sub(lambda match: f"flowmap_{numbers[match[0]]}_parameter", text)
+    plain = PARAMETER.sub(lambda match: f"flowmap_{numbers[match[0]]}_parameter", text)
     statements = parsed(shortened(plain), dialect)
     if statements is None:
         return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from pytest_flowmap.checks.evidence import TableEvidence
-from pytest_flowmap.model.locations import ON_A_SERVER
+from pytest_flowmap.model.locations import ON_A_SERVER, Location
 from pytest_flowmap.model.placement import Placement
 from pytest_flowmap.model.places import SECTION_OF, SHARED, Places, Row, Value
 from pytest_flowmap.model.prefixes import form_of
@@ -93,6 +93,13 @@ def _is_that_very_connection(other: Value, connection: Placement, places: Places
     return form_of(other.text) == "uuid" or (is_kept and has_uuid)
 
 
+def _is_reached_from_the_source(location: Location, evidence: TableEvidence) -> bool:
+    """Whether the name means the same object in the source, as a bucket's does."""
+    environments = evidence.places.source, evidence.places.environment
+    in_one_account = location.is_hosted and not evidence.placements.are_two_objects(location, *environments)
+    return location.is_global or in_one_account
+
+
 def written_there_in_the_source(evidence: TableEvidence) -> Iterator[Finding]:
     """Reports an output that is already in the target's place when it is exported.
 
@@ -101,7 +108,7 @@ def written_there_in_the_source(evidence: TableEvidence) -> Iterator[Finding]:
     places = evidence.places
     for placement in evidence.placed if places.source != places.environment else ():
         location, row = placement.location, placement.row
-        if location.access != "write" or not location.is_global or row is None:
+        if location.access != "write" or row is None or not _is_reached_from_the_source(location, evidence):
             continue
         exported = places.table.matches(location, location.before, location.before_aliases)
         own = exported.of(places.environment)

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -233,8 +233,13 @@ def _as_parsed(run: Run, endpoint: Effective, text: str) -> str:
 
     if any(run.value_of(name) == "" for name in names_in(text)):
         text = _OPTIONAL_CLAUSE.sub(without_empty, text)
-    with_clauses = substituted(text, lambda name: _clause_in(run, name))
-    return with_clauses if tables_in(with_clauses, endpoint.connector.dialect) else run.fill(text)
+    partly_filled = with_clauses(run, text)
+    return partly_filled if tables_in(partly_filled, endpoint.connector.dialect) else run.fill(text)
+
+
+def with_clauses(run: Run, text: str, but_for: Container[str] = ()) -> str:
+    """The SQL, with the values of the parameters that have several words."""
+    return substituted(text, lambda name: None if name in but_for else _clause_in(run, name))
 
 
 def _clause_in(run: Run, name: str) -> str | None:

@@ -65,7 +65,21 @@ class Property(Node):
     value: Any = None
 
 
-class Object(Node):
+class Joined(Node):
+    """An object of a source. A task has the objects that are joined to it under `children`."""
+
+    children: "list[Joined] | None" = None
+    relatedObjects: "list[Joined] | None" = None
+
+
+def joined_to_the_first(objects: list[Joined]) -> tuple[str, ...]:
+    every = list(objects)
+    for each in every:
+        every += *(each.children or ()), *(each.relatedObjects or ())
+    return tuple(dict.fromkeys(each.name for each in every if each.name and each.name != objects[0].name))
+
+
+class Object(Joined):
     customQuery: str | None = None
     fields: list[Field] = []
 
@@ -271,6 +285,7 @@ def _endpoint(
             connector_of(declared.connectionType if declared else None), connector_of(adapter.typeSystem)
         ),
         object=name,
+        joined_objects=joined_to_the_first([table]),
         query=query,
         properties=deciding(listed),
         connection_parameter=_binding(by_connection),

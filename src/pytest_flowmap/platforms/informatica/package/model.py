@@ -116,6 +116,8 @@ class Endpoint(Struct, frozen=True):
     """What other sidecars call its connection."""
     connector: Connector = Connector()
     object: str | None = None
+    joined_objects: tuple[str, ...] = ()
+    """The other objects of a source that joins several. They are searched, and are no locations."""
     query: str | None = None
     ignored_query: str | None = None
     """The task's own query, if the mapping has another that is not a parameter and so runs instead."""

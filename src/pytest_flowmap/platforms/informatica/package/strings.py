@@ -27,9 +27,9 @@ _NO_EFFECT = {
     "types": "type kind @type subType typeSystem connectionType platformType connectionAttributes "
     "TYPE SUBTYPE DATABASETYPE objectType dataType pcType fieldType fieldMappingMode schemaProviderType "
     "writeOptions.operations parameter.source operation.source anonymousType SchemaType",
-    "columns": "sourceFields targetFields targetField outputField overriddenFields objectRelations field "
-    "fieldName fromFieldName names xPath mappingList links sortFields targetUpdateColumns tgtFieldRefs "
-    "fieldExclusions SOURCEFIELD TARGETFIELD CONNECTOR operation.to faultField serviceOutput "
+    "columns": "sourceFields targetFields targetField outputField overriddenFields objectRelations "
+    "filters.field fieldName fromFieldName names xPath mappingList links sortFields targetUpdateColumns "
+    "tgtFieldRefs fieldExclusions SOURCEFIELD TARGETFIELD CONNECTOR operation.to faultField serviceOutput "
     "groups.rules conflictResolutions manualMappings fieldMapping.fields profileableFields",
 }
 _CHECKED_IN_EVERY_KIND = {

@@ -108,20 +108,36 @@ def read_taskflow(root: "Element") -> Taskflow:
 
 
 def followed_in(root: "Element") -> "set[Element]":
-    """The elements whose values a run of the taskflow takes to its tasks and commands."""
-    followed = {*root.iterfind(".//{*}subflowGUID/../{*}input")}
+    """The elements whose values a run of the taskflow takes, whole, to its tasks and commands.
+
+    A formula, or a field that gets several values, is known only at run time. It must still be searched.
+    """
+    flow = root.find(".//{*}taskflow")
+    assigned = _assigned(root if flow is None else flow)
+    unknown = {name for name, value in assigned.items() if value is None or name.startswith("input.")}
+    handed_on = list(root.iterfind(".//{*}subflowGUID/../{*}input/*"))
+    commands: list[Element] = []
     for service in root.iterfind(".//{*}service"):
         if _starts_a_task(service):
-            followed.update(filter(_assignment, service.iterfind(_OPERATIONS)))
+            handed_on += filter(_assignment, service.iterfind(_OPERATIONS))
         elif _commands(service):
-            followed.update(service.iterfind("{*}serviceInput"))
+            commands += service.iterfind("{*}serviceInput")
+    followed = [*filter(_is_known_beforehand, handed_on), *commands]
     values = [_value(item) or "" for element in followed for item in element.iter()]
-    fields = set(_FIELD.findall(" ".join(values)))
+    fields = set(_FIELD.findall(" ".join(values))) - unknown
     setters = [item for item in root.iterfind(".//{*}operation") if item.get("to") in fields]
-    fields.update(_FIELD.findall(" ".join(_value(item) or "" for item in setters)))
+    setters = list(filter(_is_known_beforehand, setters))
+    fields.update(set(_FIELD.findall(" ".join(_value(item) or "" for item in setters))) - unknown)
     for kind, path in {"input": ".//{*}input/*", "temp": ".//{*}tempFields/*"}.items():
-        followed.update(item for item in root.iterfind(path) if f"{kind}.{item.get('name')}" in fields)
-    return followed.union(item for item in setters if _value(item) is not None)
+        declared = (item for item in root.iterfind(path) if f"{kind}.{item.get('name')}" in fields)
+        followed += (item for item in declared if "{$" not in (_initial(item) or ""))
+    return {*followed, *setters}
+
+
+def _is_known_beforehand(element: "Element") -> bool:
+    """Whether it is a plain text or just one field. A text with fields in it is lost if one is unknown."""
+    value = _value(element)
+    return value is not None and ("{$" not in value or _FIELD.fullmatch(value) is not None)
 
 
 def _starts_a_task(service: "Element") -> bool:

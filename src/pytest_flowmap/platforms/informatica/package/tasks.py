@@ -46,8 +46,8 @@ class _Named(Struct):
 
 
 class _Objects(Struct):
-    object: _Named | None = None
-    objects: list[_Named] | None = None
+    object: mappings.Joined | None = None
+    objects: list[mappings.Joined] | None = None
     advancedFilterExpression: str | None = None
     filters: list[_Named] | None = None
 
@@ -156,8 +156,11 @@ def _laid_over(designed: Endpoint, entry: _Entry) -> Endpoint:
     query, ignored_query = entry.customQuery or designed.query, None
     if query and designed.query and not designed.object_parameter and query.split() != designed.query.split():
         query, ignored_query = designed.query, query
+    extended = entry.extendedObject or _Objects()
+    objects = [*filter(None, [extended.object]), *(extended.objects or ())]
     endpoint = replace(
         designed,
+        joined_objects=mappings.joined_to_the_first(objects) if objects else designed.joined_objects,
         connection_id=entry.connection_id or designed.connection_id,
         connector=most_exact(connector_of(hints.get("cnxtype")), designed.connector),
         # A query source has a made-up object name.

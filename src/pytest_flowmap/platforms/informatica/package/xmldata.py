@@ -11,8 +11,8 @@ from pytest_flowmap.platforms.informatica.package.strings import WITHOUT_EFFECT
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
-# The four exceptions say what their parent is.
-_LEFT_OUT = WITHOUT_EFFECT - {"name", "NAME", "field", "type"}
+# The three exceptions say what their parent is.
+_LEFT_OUT = WITHOUT_EFFECT - {"name", "NAME", "type"}
 # In `$temp.Folder`, `temp` is the scope of a taskflow's field, and not a place of that name.
 _FIELD_SCOPE = lazy_regex(r'(^|[$>"])(?:temp|input|output)\.')
 

@@ -1,14 +1,11 @@
 """Everything that the chosen tasks read, write or run on."""
 
-import re
 from collections.abc import Hashable, Iterator, Sequence, Set
-from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from pytest_flowmap.model.locations import DecidingText, Location, most_destructive
-from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.platforms.informatica.apply.addresses import (
@@ -17,6 +14,7 @@ from pytest_flowmap.platforms.informatica.apply.addresses import (
     paired,
     statements_of,
     tables_of,
+    with_clauses,
 )
 from pytest_flowmap.platforms.informatica.apply.code import named_in_sql, sql_of
 from pytest_flowmap.platforms.informatica.apply.state import Address, Effective, Run, Setting
@@ -25,11 +23,8 @@ from pytest_flowmap.platforms.informatica.package.properties import PLACES, STAT
 from pytest_flowmap.platforms.informatica.rules.import_mapping import ImportRule
 from pytest_flowmap.platforms.informatica.rules.parameter_file import OVERRIDE, parameter_subject
 from pytest_flowmap.platforms.sql import without_comments
+from pytest_flowmap.platforms.sqlrest import rest_of
 
-# Matches string literals. The one in `IDENTIFIER('…')` is a table's name, and is matched separately.
-_STRING = lazy_regex(r"(IDENTIFIER\s*\(\s*'[^']*')|('[^']*')", re.IGNORECASE)
-_DOT_AND_CALL = lazy_regex(r"\.\w++\(")
-_CALL_IN_A_SCHEMA = lazy_regex(r"(?<![\w.])\w++\.\w++\(")
 _PARAMETER_FOLDER = "parameterFileDir"
 
 
@@ -188,11 +183,7 @@ def deciding_texts_in(run: Run, unfilled: Set[str] = frozenset()) -> Iterator[De
             else:
                 yield DecidingText(endpoint.subject, key, filled, run.task.position)
             in_locations.update(run.names_behind(text))
-        for key, text in statements_of(endpoint).items():
-            # The tables of parsed SQL are locations. Its strings and calls may name other places.
-            strings = _strings_and_calls(run.fill(text, but_for=unfilled))
-            if strings and tables_of(run, endpoint, text):
-                yield DecidingText(endpoint.subject, key, strings, run.task.position, "unread")
+        yield from _beside_tables(run, endpoint, unfilled)
         in_locations.update(name for address in addresses_of(run, endpoint) for name in address.parameters)
     in_mapplets = {name: Setting(variable.value) for name, variable in run.task.mapplet_variables.items()}
     for name, setting in (in_mapplets | run.parameters).items():
@@ -201,13 +192,17 @@ def deciding_texts_in(run: Run, unfilled: Set[str] = frozenset()) -> Iterator[De
             yield DecidingText(run.subject_of("parameter", name), "value", setting.value, position)
 
 
-@lru_cache(maxsize=4096)
-def _strings_and_calls(sql: str) -> str:
-    """The string literals, and the calls of functions in a schema, such as `DEV_UTIL.clean(`."""
-    code = without_comments(sql)
-    strings = [string for _, string in _STRING.findall(code) if string]
-    calls = _CALL_IN_A_SCHEMA.findall(code) if _DOT_AND_CALL.search(code) else []
-    return "\n".join([*strings, *calls])
+def _beside_tables(run: Run, endpoint: Effective, unfilled: Set[str]) -> Iterator[DecidingText]:
+    """What its parsed SQL and its joins contain beside the tables that are locations."""
+    texts = [("joined objects", "\n".join(endpoint.saved.joined_objects).replace("/", "."), False)]
+    for key, sql in statements_of(endpoint).items():
+        if tables := tables_of(run, endpoint, sql):
+            rest = rest_of(with_clauses(run, sql, unfilled), tables)
+            texts += (key, "\n".join([*rest.strings, *rest.names]), False), (key, "\n".join(rest.words), True)
+    for field, text, is_data in texts:
+        if text:
+            filled = run.fill(text, but_for=unfilled)
+            yield DecidingText(endpoint.subject, field, filled, run.task.position, "unread", is_data=is_data)
 
 
 def _texts_of(run: Run, endpoint: Effective) -> dict[str, str]:

@@ -9,7 +9,8 @@ from pytest_flowmap.files.jsontext import canonical
 from pytest_flowmap.model.locations import DecidingText
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.secrets import is_secret
-from pytest_flowmap.platforms.sql import parsed, with_plain_names, without_comments
+from pytest_flowmap.platforms.sql import Tables, parsed, with_plain_names, without_comments
+from pytest_flowmap.platforms.sqlrest import rest_of
 from pytest_flowmap.platforms.trifacta.apply.state import State
 from pytest_flowmap.platforms.trifacta.package.locations import has_unread_query, tables_in_query
 from pytest_flowmap.platforms.trifacta.package.model import Endpoint, Flow, Parameter, variable_text
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 # A query may name files as well as tables.
 _URI_IN_SQL = lazy_regex(r"""(?<=['"])[a-z][a-z0-9]*://[^'"]+""")
 _STAGE_IN_SQL = lazy_regex(r"""(?<![\w@"])@((?:[\w$]+|"[^"]+")(?:\.(?:[\w$%]+|"[^"]+"))+)""")
-_STRING = lazy_regex(r"'([^']*)'")
 _ROLES: dict[str, Literal["code", "setting", "unread"]] = {
     "script": "code",
     "webhook": "setting",
@@ -70,9 +70,13 @@ def _in_query(dataset: Endpoint) -> Iterator[DecidingText]:
     schemas = dict.fromkeys((*_schemas_outside_tables(dataset), *_other_stages(dataset)))
     for text in (*_URI_IN_SQL.findall(query), *schemas):
         yield DecidingText(dataset.subject, "custom SQL", text, role="code")
-    for text in _STRING.findall(without_comments(query)):
-        if not _URI_IN_SQL.match(f"'{text}", 1):
-            yield DecidingText(dataset.subject, "a string in custom SQL", text, role="unread", is_data=True)
+    rest = rest_of(query, tables_in_query(dataset) or Tables())
+    for text in rest.strings:
+        if not _URI_IN_SQL.match(text, 1):
+            field = "a string in custom SQL"
+            yield DecidingText(dataset.subject, field, text[1:-1], role="unread", is_data=True)
+    for texts, is_data in ((rest.names, False), (rest.words, True)):
+        yield DecidingText(dataset.subject, "custom SQL", "\n".join(texts), role="unread", is_data=is_data)
 
 
 def _other_stages(dataset: Endpoint) -> Iterator[str]:
