@@ -41,6 +41,7 @@ READ_AND_WRITTEN = {
         ["t", "u"],
         [],
     ),
+    "FROM in a function": ("SELECT TRIM(BOTH 'a' FROM b), (SELECT c FROM u) FROM t", ["u", "t"], []),
     "index": ("CREATE INDEX i ON s.t (a);", ["s.t"], []),
     "trailing comment": ("DELETE FROM t; -- done", [], ["t"]),
     "dual": ("SELECT 1 FROM dual", [], []),

@@ -149,10 +149,10 @@ def without_inputs_written_elsewhere(
 
 def one_for_each_cause(findings: list[Finding]) -> list[Finding]:
     """Applies the rows in order. A hidden finding hides no other, so at least one error always remains."""
+    present = {name for finding in findings for name in (finding.code, f"{finding.code}/{finding.tag}")}
     for row in PRECEDENCE:
-        if len(findings) < 2:
-            break
-        findings = _without_hidden(findings, row)
+        if len(findings) > 1 and row.hidden in present:
+            findings = _without_hidden(findings, row)
     return findings
 
 

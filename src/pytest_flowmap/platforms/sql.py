@@ -37,6 +37,7 @@ _PART = r'(?:"[^"\']++"|`[^`\']++`|(?:\$\{[^{}]*+\}|[\w*]|\$(?!\$\s*\)))++)'
 _NAME_IN_A_STRING = re.compile(
     rf"""\b(?:IDENTIFIER|TABLE)\s*+\(\s*+('|\$\$)(?P<name>{_PART}(?:\.\.?{_PART})*+)\1\s*+\)""", re.IGNORECASE
 )
+_CALL_WITH_A_STRING = re.compile(r"\(\s*+(?:'|\$\$)")
 _STAGE = re.compile(r'@((?:"[^"]*"|[^/"])+)')
 
 
@@ -88,19 +89,25 @@ def _uses_in(text: str, dialect: str | None) -> tuple[_Use, ...] | None:
     parameters = list(dict.fromkeys(PARAMETER.findall(text)))
     numbers = {parameter: number for number, parameter in enumerate(parameters)}
     plain = PARAMETER.sub(lambda match: f"flowmap_{numbers[match[0]]}_parameter", text)
-    statements = parsed(shortened(plain), dialect)
+    uses = _uses_in_plain(shortened(plain), dialect)
+    return uses and tuple(
+        replace(use, name=_STAND_IN.sub(lambda match: _parameter(match, parameters), use.name))
+        for use in uses
+    )
+
+
+# Queries that differ only in their columns and conditions are equal by now.
+@lru_cache(maxsize=1024)
+def _uses_in_plain(text: str, dialect: str | None) -> tuple[_Use, ...] | None:
+    statements = parsed(text, dialect)
     if statements is None:
         return None
     try:
-        uses = list(_uses(statements))
+        return tuple(_uses(statements))
     except _NotUnderstood:
         return None
     finally:
         _release(statements)
-    return tuple(
-        replace(use, name=_STAND_IN.sub(lambda match: _parameter(match, parameters), use.name))
-        for use in uses
-    )
 
 
 def _release(statements: "list[exp.Expression]") -> None:
@@ -116,7 +123,7 @@ def with_plain_names(text: str) -> str:
     def padded(match: re.Match[str]) -> str:
         return (" " * (match.start("name") - match.start()) + match["name"]).ljust(len(match[0]))
 
-    return _NAME_IN_A_STRING.sub(padded, text)
+    return _NAME_IN_A_STRING.sub(padded, text) if _CALL_WITH_A_STRING.search(text) else text
 
 
 def parsed(text: str, dialect: str | None = None) -> "list[exp.Expression] | None":
@@ -140,7 +147,8 @@ def parsed(text: str, dialect: str | None = None) -> "list[exp.Expression] | Non
 
 
 def without_comments(text: str) -> str:
-    return _QUOTED_OR_COMMENT.sub(lambda match: match[1] or " ", text)
+    may_have_one = "--" in text or "/*" in text or "//" in text or "#" in text
+    return _QUOTED_OR_COMMENT.sub(lambda match: match[1] or " ", text) if may_have_one else text
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def rest_of(sql: str, tables: Tables) -> Rest:
         if token.startswith("'"):
             (rest.names if token in others else rest.strings).append(token)
             continue
-        name, _, link = _without_a_stages_path(token).partition("@")
+        name, link = _name_and_link(token) if "@" in token else (token, "")
         if link:
             rest.names.append(link)
         plain = _plain(name)
@@ -64,6 +64,7 @@ def _by_kind_of_statement(tokens: list[str]) -> tuple[dict[str, None], dict[str,
     return on_rows, others
 
 
+@lru_cache(maxsize=16384)
 def _plain(name: str) -> str:
     return name.partition("@")[0].translate(_QUOTES).replace("..", ".").casefold()
 
@@ -74,6 +75,7 @@ def _runs_of_parts(table: str) -> list[str]:
     return [".".join(parts[start:end]) for end in range(len(parts) + 1) for start in range(end)]
 
 
-def _without_a_stages_path(token: str) -> str:
-    """`a.b` for `@a.b/folder`. The folder is returned in the place of a link."""
-    return token.lstrip("@").replace("/", "@/", 1) if token.startswith("@") else token
+def _name_and_link(token: str) -> tuple[str, str]:
+    """Splits a table from its link, as in `a.b@link`, or a stage from its folder, as in `@a.b/folder`."""
+    name, _, rest = token.lstrip("@").partition("/" if token.startswith("@") else "@")
+    return name, rest

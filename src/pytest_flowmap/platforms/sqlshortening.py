@@ -12,7 +12,9 @@ _KEYWORDS = (
 _QUOTED = r"""'[^'\\]*+'|"[^"\\]*+"|`[^`\\]*+`|\[[\w ]++\]"""
 _COMMENT = r"--[^\n]*+|/\*[^*]*+\*/"
 _TOKEN = rf"[\s.+*%=<>!|:]++|(?!(?:{_KEYWORDS})\b)\w++|{_QUOTED}|{_COMMENT}|-|/(?![*/])"
-_DEEPEST_BRACKETS = 4
+# As in `EXTRACT(YEAR FROM day)`. A subquery has `SELECT` before its `FROM`, and so never gets this far.
+_ONLY_IN_BRACKETS = r"""(?<=[\w'")]\s)FROM\b|,"""
+_DEEPEST_BRACKETS = 8
 
 _OPERATOR = r"(?:AND|OR|NOT|IN|IS|LIKE|ILIKE|BETWEEN|CASE|WHEN|THEN|ELSE|END|ASC|DESC)\b"
 _NEXT_CLAUSE = r"(?<!\.)(?:(?:LEFT|RIGHT)(?!\s*+\()|INNER|FULL|CROSS|JOIN|WHERE|GROUP|ORDER|LIMIT|UNION)\b"
@@ -41,7 +43,7 @@ def _needless_parts() -> re.Pattern[str]:
     """The pattern is slow to compile, so only a package that has SQL pays for it."""
     part = _TOKEN
     for _ in range(_DEEPEST_BRACKETS):
-        part = rf"{_TOKEN}|\((?:{part}|,)*+\)"
+        part = rf"{_TOKEN}|\((?:{part}|{_ONLY_IN_BRACKETS})*+\)"
     last_column = rf"(?P<last_column>(?:(?!DISTINCT\b)(?:{part}))++(?<!\.)(?=FROM\b))"
     columns = rf"(?P<select>SELECT\s)(?:(?:{part})++,)*+{last_column}?"
     term = rf"(?!{_NEXT_CLAUSE}|{_TWO_NAMES}|ON\b)(?:{part})"

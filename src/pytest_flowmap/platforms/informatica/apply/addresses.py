@@ -20,6 +20,7 @@ from pytest_flowmap.platforms.sql import Tables, modes_in, tables_in
 
 _SURELY_A_FILE = lazy_regex(r"%2F|\.(csv|tsv|txt|parquet|pqt|avro|gz|xlsx?)$", re.IGNORECASE)
 _PERHAPS_A_FILE = lazy_regex(r"\.(json|xml|orc|zip|dat|out)$", re.IGNORECASE)
+_ENCODED_SLASH = lazy_regex("%2F/?")
 _ROOT_OR_DRIVE = lazy_regex(r"(?:[A-Za-z]:)?[/\\]")
 # Where every agent looks for parameter files, unless the task says otherwise.
 _AGENTS_OWN = lazy_regex(r"Data_Integration_Server[/\\]data[/\\]userparameters[/\\]?$")
@@ -30,9 +31,10 @@ _OPTIONAL_CLAUSE = lazy_regex(r"(?<=\n)[ \t]*(\$\$\w+)(?=[ \t]*(?:--|\r|$))", re
 
 
 def addresses_of(run: Run, endpoint: Effective) -> list[Address]:
-    if endpoint not in run.addresses:
-        run.addresses[endpoint] = [address for address in _addresses(run, endpoint) if address]
-    return run.addresses[endpoint]
+    key = id(endpoint.saved), endpoint.connector, endpoint.object, endpoint.query
+    if key not in run.addresses:
+        run.addresses[key] = [address for address in _addresses(run, endpoint) if address]
+    return run.addresses[key]
 
 
 def _addresses(run: Run, endpoint: Effective) -> Iterator[Address | None]:
@@ -128,7 +130,7 @@ class _Storage:
         is_encoded = "%2F" in written
         self._has_buckets = connector.has_buckets or connector.is_unnamed_add_on or is_encoded
         self._own_bucket = ""
-        self._own_folder, _, self._own_file = re.sub("%2F/?", "/", written).rpartition("/")
+        self._own_folder, _, self._own_file = _ENCODED_SLASH.sub("/", written).rpartition("/")
         # A target that is created at run time lies in the connection's folder.
         is_new = endpoint.saved.fixed_object == NEW_TARGET and not is_encoded
         if self._has_buckets and not is_new and not written.startswith("/"):
@@ -358,7 +360,7 @@ def _resolved(run: Run, parts: list[str], separator: str, *, needs_start: bool) 
     """The text, and whether a parameter is still in it. The text is None if its required start is unknown."""
     text = _joined([_filled_name(run, part) or part for part in parts], separator)
     unknown = [name for name in names_in(text) if not is_built_in(name)]
-    first = re.split(r"[/\\]" if separator == "/" else r"\.", text, maxsplit=1)[0]
+    first = (text.replace("\\", "/") if separator == "/" else text).partition(separator)[0]
     if needs_start and any(name in first for name in unknown):
         return None, False
     return text, bool(unknown)

@@ -44,6 +44,8 @@ def apply_rules(package: Package, rules: Rules, target: Target, log: Log) -> Sta
             _apply_files(run, start, rules, log)
         _correct_stale_connectors(run, package)
         _complete_connectors(run, target)
+        _share_addresses(run, package)
+        _share_addresses(run.before, package)
         runs.append(run)
     the_import.explain_unused(rules)
     _add_lines(rules, package, selection, log)
@@ -94,6 +96,13 @@ def _apply_files(run: Run, start: Start, rules: Rules, log: Log) -> None:
     if scope:
         run.winners |= apply_lines(run, scope, log)
         apply_overrides(run, log)
+
+
+def _share_addresses(run: Run, package: Package) -> None:
+    """Every trial of derived rules, in every environment, starts from the same addresses."""
+    settings = run.parameters.items()
+    if not run.overrides and not any(setting.rule for _, setting in settings):
+        run.addresses = package.addresses.setdefault((id(run.task), *settings), run.addresses)
 
 
 def _correct_stale_connectors(run: Run, package: Package) -> None:

@@ -1,6 +1,6 @@
 """Each start of a task, as it stands once the rules are applied."""
 
-from collections.abc import Collection, Iterator, Set
+from collections.abc import Collection, Hashable, Iterator, Set
 from typing import Any
 
 from msgspec import Struct, to_builtins
@@ -174,7 +174,7 @@ class Run:
                     self.bound.setdefault(name, []).append((endpoint, field))
                     self.parameters.setdefault(name, Setting(getattr(endpoint, field)))
         self.declared = dict.fromkeys(self.parameters)
-        self.addresses: dict[Effective, list[Address]] = {}
+        self.addresses: dict[Hashable, list[Address]] = {}
         """Worked out on demand by `addresses.py`, since that parses SQL."""
         self._filled: dict[str, str | None] = {}
 

@@ -185,10 +185,10 @@ class Export:
         """The name, with its folder and then its type where those tell it from another."""
         if self._name_counts[_family(asset), asset.name] < 2:
             return asset.name
-        has_twin = any(
-            asset._replace(kind=kind) in self.members for kind in {TASK, *TASK_KINDS} - {asset.kind}
+        has_twin = asset.kind in TASK_KINDS and any(
+            Asset(kind, asset.path, asset.name) in self.members for kind in {TASK, *TASK_KINDS} - {asset.kind}
         )
-        return f"{asset.full_name}.{asset.kind}" if has_twin and asset.kind in TASK_KINDS else asset.full_name
+        return f"{asset.full_name}.{asset.kind}" if has_twin else asset.full_name
 
     def position(self, asset: Asset) -> Position:
         return self.archive.position(self.members[asset])

@@ -310,7 +310,7 @@ def _properties(step: Transformation, adapter: Adapter) -> list[tuple[str | None
     pairs = [("Procedure Name" if adapter.sqlType == "STORED_PROCEDURE" else "SQL Query", adapter.sql)]
     if adapter.readOptions:
         pairs.append(("Source Filter", adapter.readOptions.advancedFilterCondition))
-    return [*pairs, *((item.name, item.value) for item in listed)]
+    return [*pairs, *((item.name, item.value) for item in listed if item.value)]
 
 
 def _binding(parameter: Parameter | None) -> Binding | None:

@@ -49,6 +49,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
+@lru_cache(maxsize=4096)
 def key_of(name: str) -> str | None:
     return _KEYS.get(_plain(name))
 

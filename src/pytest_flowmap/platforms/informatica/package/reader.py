@@ -1,7 +1,7 @@
 """A package's tasks, mappings, connections and taskflows, each parsed when a run first needs it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -60,6 +60,8 @@ class Package:
         self._models: dict[object, Mapping] = {}
         self._used_places: dict[Asset, set[str]] = {}
         """The GUIDs of the connections and runtimes that occur in a task's JSON."""
+        self.addresses: dict[Hashable, Any] = {}
+        """What each task reads and writes while no rule has set its parameters."""
         self.strings: dict[tuple[Asset, bool], Strings] = {}
         """The strings to search in each asset. The flag is true for a taskflow that the case runs."""
 

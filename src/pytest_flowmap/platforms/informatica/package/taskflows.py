@@ -92,19 +92,27 @@ def read_linear_taskflow(asset: Archive) -> Taskflow:
 def read_taskflow(root: "Element") -> Taskflow:
     flow = root.find(".//{*}taskflow")
     flow = root if flow is None else flow
-    steps = []
-    for service in flow.iterfind(".//{*}service"):
+    steps, services = [], _all_named("service", flow)
+    # Looking for parents is slow, and most taskflows have no subflow.
+    subflows = flow.iterfind(".//{*}subflowGUID/..") if _all_named("subflowGUID", flow) else ()
+    for service in services:
         if _starts_a_task(service):
             given = {item.get("name"): _text(item) for item in service.iterfind("{*}serviceInput/*")}
             steps.append(Step(given.get("GUID"), given.get("Task Name"), _assignments(service)))
     return Taskflow(
         steps,
-        subflows=[_subflow(element) for element in flow.iterfind(".//{*}subflowGUID/..")],
+        subflows=list(map(_subflow, subflows)),
         inputs={item.get("name", ""): _initial(item) for item in flow.iterfind("{*}input/{*}parameter")},
         assigned=_assigned(flow),
         parameter_set=flow.findtext("{*}parameterSet", "").strip() or None,
-        commands=[command for service in flow.iterfind(".//{*}service") for command in _commands(service)],
+        commands=[command for service in services for command in _commands(service)],
     )
+
+
+def _all_named(name: str, flow: "Element") -> "list[Element]":
+    """The elements of that name in any namespace. `iterfind` takes three times as long."""
+    candidates = [element for element in flow.iter() if name in element.tag]
+    return [element for element in candidates if element.tag.rpartition("}")[2] == name]
 
 
 def followed_in(root: "Element") -> "set[Element]":
@@ -185,7 +193,7 @@ def _assigned(flow: "Element") -> dict[str, Value]:
     for field in flow.iterfind("{*}tempFields/{*}field"):
         if initial := _initial(field):
             values[f"temp.{field.get('name')}"] = {initial}
-    for operation in flow.iterfind(".//{*}operation"):
+    for operation in _all_named("operation", flow):
         if "/" not in operation.get("to", "/"):
             values.setdefault(operation.get("to", ""), set()).add(_value(operation))
     return {name: next(iter(found)) if len(found) == 1 else None for name, found in values.items()}

@@ -1,6 +1,6 @@
 """Derives the lines of parameter files, and the import mapping for what no file can set."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -137,14 +137,14 @@ class _Plan:
 
     def _shared_values(self) -> dict[tuple[str, str], str | None]:
         """By file and name, the value that most tasks need, unless some task must keep its own."""
-        wishes: dict[tuple[str, str], Counter[str | None]] = {}
+        wishes: dict[tuple[str, str], Counter[str | None]] = defaultdict(Counter)
         for run in self._state.runs:
             if reader := self._reader(run):
                 values = self._values.get(reader, {})
                 for name in {*run.task.mentions, *run.bound, *run.winners, *run.task.variables, *values}:
                     is_used = name in run.task.mentions or name in run.bound or fixes.written_value(run, name)
                     if name in values or is_used:
-                        wishes.setdefault((reader[0], name), Counter())[values.get(name)] += 1
+                        wishes[reader[0], name][values.get(name)] += 1
         shared = {}
         for key, counts in wishes.items():
             value, count = counts.most_common(1)[0]
