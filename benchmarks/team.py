@@ -37,12 +37,20 @@ for pattern in ("exports/*.zip", "cases/golden/*/*.json"):
     for file in pathlib.Path("plain").glob(pattern): parse(file.name, file.read_bytes())
 gc.enable()
 """
+# Informatica lists an asset's strings while it reads the asset, so that is switched off too.
 _WITHOUT_THE_SEARCH = """
 def pytest_collection_finish():
-    from pytest_flowmap.checks.evidence import TableEvidence
-    def texts(self):
-        return [text for text in self.prediction.deciding_texts() if any(self.search.names_in(text))]
-    TableEvidence.texts.func = texts
+    from pytest_flowmap.checks import evidence
+    from pytest_flowmap.platforms.informatica.package import mappings, reader, strings
+    from pytest_flowmap.platforms.informatica.result import locations
+    from pytest_flowmap.platforms.trifacta.result import texts
+    from pytest_flowmap.platforms.sqlrest import Rest
+    evidence.TableEvidence.texts.func = lambda self: [
+        text for text in self.deciding_texts if any(self.names_in(text))
+    ]
+    reader.strings_in = mappings.strings_in = lambda *_: strings.Strings((), ())
+    reader.entries_in = lambda *_: None
+    locations.rest_of = texts.rest_of = lambda *_: Rest([], [], [])
 """
 # These and the eight of the manual make twenty.
 _MORE_POLICIES = [

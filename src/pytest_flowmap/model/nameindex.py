@@ -27,10 +27,11 @@ class NameIndex(Collection[str]):
         self._by_word: dict[bytes, list[str]] = {}
         for name, words in self._words.items():
             self._by_word.setdefault(min(words, key=uses.__getitem__, default=b""), []).append(name)
+        self._rarest = set(self._by_word)
 
     def among(self, words: Set[bytes]) -> list[str]:
         """The names whose words are all in `words`."""
-        rarest = self._by_word.keys() & words
+        rarest = self._rarest.intersection(words)
         if b"" in self._by_word:
             rarest.add(b"")
         if not rarest:
@@ -40,8 +41,7 @@ class NameIndex(Collection[str]):
 
     def texts_with_any(self, texts: Collection[str]) -> list[str]:
         """The texts that have all the words of some name."""
-        words = map(_word_list, texts)
-        rarest = set(self._by_word)
+        words, rarest = map(_word_list, texts), self._rarest
         return [
             text
             for text, own in zip(texts, words, strict=True)

@@ -35,7 +35,9 @@ class UnreadPart:
 
     @cached_property
     def _words(self) -> set[bytes]:
-        return ascii_words(_JSON_ESCAPE.sub(b" ", _ENCODER.encode(self._data)))
+        # Most keys and values are repeated, and dropping the repeats first is cheaper than splitting them.
+        distinct = b",".join(set(_ENCODER.encode(self._data).split(b",")))
+        return ascii_words(_JSON_ESCAPE.sub(b" ", distinct))
 
     def may_contain(self, names: NameIndex) -> bool:
         return bool(names.among(self._words))

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -351,7 +351,7 @@ def xml_root(data: bytes, position: Position) -> "Element":
         if b"<!ENTITY" in data or b"\0" in data:
             # Entities can be declared only before the first element, so the slow, safe parser stops there.
             next(iterparse(_InPieces(data), events=("start",)))
-        return ElementTree.fromstring(data)
+        return _tree_of(data)
     except DefusedXmlException:
         problem = "The file declares XML entities, which flowmap refuses to expand. Export it again."
         raise FlowmapError(problem, position) from None
@@ -361,6 +361,14 @@ def xml_root(data: bytes, position: Position) -> "Element":
     except (LookupError, ValueError):
         problem = "The file declares an encoding that cannot be read. Export it again."
         raise FlowmapError(problem, Position(position.file, 1)) from None
+
+
+# The search parses a PowerCenter workflow and a named taskflow again, after their readers.
+@lru_cache(maxsize=4)
+def _tree_of(data: bytes) -> "Element":
+    from xml.etree import ElementTree
+
+    return ElementTree.fromstring(data)
 
 
 def _composed(name: str) -> str:

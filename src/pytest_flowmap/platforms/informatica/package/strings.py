@@ -26,7 +26,8 @@ _NO_EFFECT = {
     "the designer": "jsonBlob uiProperties dependencies",
     "types": "type kind @type subType typeSystem connectionType platformType connectionAttributes "
     "TYPE SUBTYPE DATABASETYPE objectType dataType pcType fieldType fieldMappingMode schemaProviderType "
-    "writeOptions.operations parameter.source operation.source anonymousType SchemaType",
+    "writeOptions.operations parameter.source operation.source anonymousType SchemaType "
+    "DATATYPE PORTTYPE EXPRESSIONTYPE PRECISION SCALE",
     "columns": "sourceFields targetFields targetField outputField overriddenFields objectRelations "
     "filters.field fieldName fromFieldName names xPath mappingList links sortFields targetUpdateColumns "
     "tgtFieldRefs fieldExclusions SOURCEFIELD TARGETFIELD CONNECTOR operation.to faultField serviceOutput "

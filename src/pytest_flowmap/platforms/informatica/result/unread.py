@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Literal
 
 from pytest_flowmap.files.archive import Archive
@@ -37,7 +38,7 @@ def unread_parts(state: State, names: NameIndex | None) -> Iterator[UnreadPart]:
     }
     for asset, is_run in subjects.keys() - package.strings.keys():
         package.strings[asset, is_run] = strings_in(_data(package, asset, is_run), asset.kind)
-    wanted = _wanted({package.strings[key] for key in subjects}, names)
+    wanted = _wanted(frozenset(package.strings[key] for key in subjects), names)
     for (asset, is_run), subject in subjects.items():
         if (strings := package.strings[asset, is_run]) in wanted:
             checked = _read_as_a_task(package, asset)
@@ -45,13 +46,16 @@ def unread_parts(state: State, names: NameIndex | None) -> Iterator[UnreadPart]:
             yield _Strings(subject, found, package.export.position(asset))
 
 
-def _wanted(holders: set[Strings], names: NameIndex | None) -> set[str | Strings]:
+# Each environment asks the same about a package and about its lists of properties.
+@lru_cache(maxsize=4)
+def _wanted(holders: frozenset[Strings], names: NameIndex | None) -> set[str | Strings]:
     """The texts that may contain one of the names, and the holders that lead to them."""
     items = set[str | Strings]().union(*(holder.items for holder in holders))
-    inner = {item for item in items if isinstance(item, Strings)}
+    inner = frozenset(item for item in items if isinstance(item, Strings))
     texts = [item for item in items if isinstance(item, str)]
-    wanted = _wanted(inner, names) if inner else set()
-    wanted.update(texts if names is None else names.texts_with_any(texts))
+    wanted = set[str | Strings](texts if names is None else names.texts_with_any(texts))
+    if inner:
+        wanted |= _wanted(inner, names)
     return wanted.union(holder for holder in holders if not wanted.isdisjoint(holder.items))
 
 
