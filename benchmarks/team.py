@@ -50,7 +50,7 @@ def pytest_collection_finish():
     ]
     reader.strings_in = mappings.strings_in = lambda *_: strings.Strings((), ())
     reader.entries_in = lambda *_: None
-    locations.rest_of = texts.rest_of = lambda *_: Rest([], [], [])
+    locations.rest_of = texts.rest_of = lambda *_: Rest([], [], [], set())
 """
 # These and the eight of the manual make twenty.
 _MORE_POLICIES = [

@@ -308,3 +308,29 @@ def test_diff_compares_the_field_maps_by_their_target_field(tmp_path):
 
     shown = differences(tmp_path, saved(a="A", b="B"), saved(b="B", a="UPPER(A)"))
     assert shown == [("fieldMaps.a.expression", "A", "UPPER(A)")]
+
+
+def powercenter_errors(folder, query, parameter_file="", around="{}"):
+    attribute = around.format(f'<ATTRIBUTE NAME="Sql Query" VALUE="SELECT * FROM {query}"/>')
+    session = f'<SESSION><SESSTRANSFORMATIONINST SINSTANCENAME="SQ">{attribute}</SESSTRANSFORMATIONINST>'
+    variable = (
+        '<MAPPINGVARIABLE NAME="$$db" DEFAULTVALUE="DEV_DW"/></MAPPING>' if "$$" in query else "</MAPPING>"
+    )
+    workflow = WORKFLOW.replace("<SESSION>", session).replace("</MAPPING>", variable)
+    body = {"pcsTask.json": [POWERCENTER | {"parameterFileName": "a.param"}], "bin/@1.bin": workflow}
+    (folder / "a.param").write_text(parameter_file)
+    case = {"rules": {"parameterFile": "a.param"}} if parameter_file else {}
+    case["places"] = TABLE | rows(databases={"DEV_DW": "PROD_DW"})
+    result = run_on(folder, tree_of([Other("t", "zip", body, USED, kind="PCS")]), derive=True, **case)
+    return [finding.code for finding in result.real.findings if finding.severity == "error"]
+
+
+def test_a_powercenter_parameter_that_only_the_xml_declares(tmp_path):
+    assert powercenter_errors(tmp_path, "$$db.S.T", "$$db=PROD_DW") == []
+    assert powercenter_errors(tmp_path, "$$db.S.T", "$$db=DEV_DW") == ["misplaced"]
+
+
+def test_the_query_of_a_powercenter_partition(tmp_path):
+    partition = '<PARTITION NAME="Partition #1">{}</PARTITION>'
+    assert powercenter_errors(tmp_path, "PROD_DW.S.T", around=partition) == []
+    assert powercenter_errors(tmp_path, "DEV_DW.S.T", around=partition) == ["leftover"]

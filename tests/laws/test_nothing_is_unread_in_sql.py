@@ -12,6 +12,7 @@ from tests.trifacta.build import nested, sql_input
 PLACES = {"databases": {"SALES_DEV": "SALES_PROD"}, "names": {"THING_DEV": "THING_PROD"}}
 AGENTS = {"runtimes": {"Dev_Agents": "Prod_Agents"}}
 HIDING = [
+    "SELECT SALES_DEV, SALES_DEV.UTIL.CLEAN(SALES_DEV) FROM ORDERS",
     "SELECT ID FROM ORDERS@THING_DEV",
     "SELECT ID FROM APP.ORDERS@THING_DEV.WORLD",
     "SELECT ID, ORDER_SEQ.NEXTVAL@THING_DEV FROM ORDERS",
@@ -32,6 +33,7 @@ HIDING = [
     "SET t = 'SALES_DEV.PUBLIC.ORDERS'",
 ]
 HARMLESS = [
+    "SELECT sales_dev.doc.value('a') FROM ORDERS sales_dev",
     "SELECT sales_dev, o.sales_dev AS sales_dev FROM ORDERS o",
     "WITH sales_dev AS (SELECT A FROM ORDERS) SELECT sales_dev.A FROM sales_dev",
     "SELECT A FROM ORDERS // was FROM SALES_DEV.PUBLIC.X",

@@ -139,7 +139,7 @@ def _is_certain(spelled: str, names: list[Name[Owner]], text: DecidingText) -> b
         return True
     if text.role in ("unread", "secret"):
         return False
-    leads_a_name = re.search(rf"(?<![\w.-]){spelled}\.\w+(?:\.\w|\()", text.text)
+    leads_a_name = re.search(rf"(?<![\w.-])(?<!://){spelled}\.\w+(?:\.\w|\()", text.text)
     is_a_database = "database" in kinds and (spelled in text.databases or leads_a_name)
     return bool(is_a_database or ("storage" in kinds and re.search(rf"://{spelled}(?![\w.-])", text.text)))
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import compress, count
 from typing import NamedTuple
 
 from pytest_flowmap.model.regexes import lazy_regex
@@ -24,15 +25,20 @@ class Rest(NamedTuple):
     """What may name a database: functions, sequences, links, and all of a `USE` or `SET`."""
     words: list[str]
     """Columns, aliases and keywords. These name no database, but one may be a server or a role."""
+    aliases: set[str]
+    """The words that follow a table, in lower case."""
 
 
 @lru_cache(maxsize=4096)
 def rest_of(sql: str, tables: Tables) -> Rest:
-    on_rows, others = _by_kind_of_statement(_TOKEN.findall(with_plain_names(without_comments(sql))))
+    tokens = _TOKEN.findall(with_plain_names(without_comments(sql)))
+    on_rows, others = _by_kind_of_statement(tokens)
     of_tables = {part for name in (*tables.read, *tables.written) for part in _runs_of_parts(name)}
     own_names = {_plain(name).rpartition(".")[2] for name in (*tables.read, *tables.written)}
-    qualifiers = own_names.union(_plain(token) for token in on_rows if "." not in token)
-    rest = Rest([], [], [])
+    rest = Rest([], [], [], _aliases_in(tokens, {token for token in on_rows if _plain(token) in of_tables}))
+    # `a.b` is a column if `a` occurs by itself. `a.b.c` is a column's field only if `a` stands for a table.
+    of_fields = own_names | rest.aliases
+    of_columns = of_fields.union(_plain(token) for token in on_rows if "." not in token)
     for token in on_rows | others:
         if token.startswith("'"):
             (rest.names if token in others else rest.strings).append(token)
@@ -43,12 +49,21 @@ def rest_of(sql: str, tables: Tables) -> Rest:
         plain = _plain(name)
         if plain in of_tables or plain.rpartition(".")[0] in of_tables:
             continue
-        first, dot, _ = plain.partition(".")
+        first, dot, inner = plain.partition(".")
+        qualifiers = of_fields if "." in inner else of_columns
         if token in others or (dot and not (first in qualifiers and _PLAIN_PARTS.fullmatch(plain))):
             rest.names.append(name)
         elif "$" not in name or not PARAMETER.fullmatch(name):  # a parameter's value is searched by itself
             rest.words.append(name)
     return rest
+
+
+def _aliases_in(tokens: list[str], tables: set[str]) -> set[str]:
+    aliases = set()
+    for index in compress(count(1), map(tables.__contains__, tokens)):
+        following = [_plain(token) for token in tokens[index : index + 2]]
+        aliases.update(following[1:] if following[:1] == ["as"] else following[:1])
+    return aliases
 
 
 def _by_kind_of_statement(tokens: list[str]) -> tuple[dict[str, None], dict[str, None]]:

@@ -1,7 +1,6 @@
 """Ids that two environments have in common, although a server gives each object its own."""
 
 from collections.abc import Iterator
-from itertools import combinations
 
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.checks.across.members import Member
@@ -25,10 +24,8 @@ def _deployments(members: list[Member]) -> Iterator[tuple[Test, Finding]]:
         if usage.deployment is not None:
             users.setdefault(usage.deployment, {}).setdefault(test.environment, test)
     for deployment, tests in users.items():
-        for first, test in combinations(tests.values(), 2):
+        for first, test in _on_one_server(list(tests.values())):
             names = first.environment, test.environment
-            if first.servers.are_apart(*names) or test.servers.are_apart(*names):
-                continue
             is_certain = test.servers.are_together(*names)
             message = (
                 f"Both {names[0]} and {names[1]} import into the deployment `{deployment}`, where each "
@@ -38,6 +35,20 @@ def _deployments(members: list[Member]) -> Iterator[tuple[Test, Finding]]:
             severity: Severity = "error" if is_certain else "warning"
             subject, position = Subject("deployment", deployment), test.target[-1].position
             yield test, finding_on(severity, "collision", subject, message, position=position)
+
+
+def _on_one_server(tests: list[Test]) -> Iterator[tuple[Test, Test]]:
+    """Pairs each test with one earlier test that may be on its server, and prefers one that surely is."""
+    for index, test in enumerate(tests):
+        near = [first for first in tests[:index] if not _are_apart(first, test)]
+        surely = (first for first in near if test.servers.are_together(first.environment, test.environment))
+        if near:
+            yield next(surely, near[0]), test
+
+
+def _are_apart(first: Test, second: Test) -> bool:
+    names = first.environment, second.environment
+    return first.servers.are_apart(*names) or second.servers.are_apart(*names)
 
 
 def _called_objects(members: list[Member]) -> Iterator[tuple[Test, Finding]]:

@@ -13,6 +13,7 @@ from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.informatica.apply.addresses import statements_of, tables_of
 from pytest_flowmap.platforms.informatica.apply.state import Effective, Run
 from pytest_flowmap.platforms.sql import Tables, without_comments
+from pytest_flowmap.platforms.sqlrest import rest_of
 
 _PART = r'(?:"[^"\n]{1,128}"|\[[^\]\n]{1,128}\]|[\w$#]+)'
 _BUCKET = lazy_regex(r"""\b(?:s3[an]?|gs|wasbs?|abfss?|azure)://([^/\s'"]+)[^\s'"]*""", re.IGNORECASE)
@@ -59,9 +60,13 @@ def named_in_sql(run: Run, endpoint: Effective, key: str, text: str) -> list[Nam
     tables = (tables_of(run, endpoint, text) if key != "filter" else None) or Tables()
     # The database at the start of a table's name is part of that table's location.
     of_tables = {name.partition(".")[0].casefold() for name in (*tables.read, *tables.written)}
+    candidates = _named_in(key, text)
+    if candidates and of_tables:
+        # In `o.doc.value('a')`, the first word is a table's alias.
+        of_tables |= rest_of(text, tables).aliases
     return [
         named
-        for named in _named_in(key, text)
+        for named in candidates
         if named.what == "bucket"
         or of_tables.isdisjoint((named.root.casefold(), run.fill(named.root).casefold()))
     ]

@@ -329,8 +329,8 @@ def only_object(node: Node) -> Node:
     return first
 
 
-def parse_xml(archive: Archive, member: str) -> "Element":
-    return xml_root(archive.read(member), archive.position(member))
+def parse_xml(archive: Archive, member: str, *, is_shared: bool = False) -> "Element":
+    return xml_root(archive.read(member), archive.position(member), is_shared=is_shared)
 
 
 class _InPieces(io.BytesIO):
@@ -340,7 +340,8 @@ class _InPieces(io.BytesIO):
         return super().read(256)
 
 
-def xml_root(data: bytes, position: Position) -> "Element":
+def xml_root(data: bytes, position: Position, *, is_shared: bool = False) -> "Element":
+    """With `is_shared`, another caller may get the same tree, so it must not be changed."""
     from xml.etree import ElementTree
 
     from defusedxml import DefusedXmlException
@@ -351,7 +352,7 @@ def xml_root(data: bytes, position: Position) -> "Element":
         if b"<!ENTITY" in data or b"\0" in data:
             # Entities can be declared only before the first element, so the slow, safe parser stops there.
             next(iterparse(_InPieces(data), events=("start",)))
-        return _tree_of(data)
+        return _shared_tree(data) if is_shared else ElementTree.fromstring(data)
     except DefusedXmlException:
         problem = "The file declares XML entities, which flowmap refuses to expand. Export it again."
         raise FlowmapError(problem, position) from None
@@ -365,7 +366,7 @@ def xml_root(data: bytes, position: Position) -> "Element":
 
 # The search parses a PowerCenter workflow and a named taskflow again, after their readers.
 @lru_cache(maxsize=4)
-def _tree_of(data: bytes) -> "Element":
+def _shared_tree(data: bytes) -> "Element":
     from xml.etree import ElementTree
 
     return ElementTree.fromstring(data)

@@ -36,14 +36,19 @@ class _Task(Struct):
 
 
 def with_workflow(node: Node, asset: Archive) -> dict[str, Any]:
-    """The task's JSON, with one item under `steps` for each instance that reads or writes."""
+    """The task's JSON, with one item under `steps` for each instance that reads or writes.
+
+    The mapping's parameters are under `values`.
+    """
     task = node.convert(_Task)
     connections = {connection.name: connection for connection in task.connections}
     connection_of = {step.name: connections.get(step.connectionRef) for step in task.transformations}
     steps = []
+    values: list[dict[str, str | None]] = []
     for member in asset.walk("bin"):
-        root = parse_xml(asset, member)
+        root = parse_xml(asset, member, is_shared=True)
         attributes = _attributes(root)
+        values += map(_as_a_parameter, root.iter("MAPPINGVARIABLE"))
         for instance, reader, kind in _instances(root):
             name = instance.get("NAME", "")
             connection = connection_of.get(reader) or connection_of.get(name) or _Connection()
@@ -60,7 +65,16 @@ def with_workflow(node: Node, asset: Archive) -> dict[str, Any]:
                     "operationType": attributes.get("", {}).get("Treat source rows as"),
                 }
             )
-    return {**node.value, "steps": steps}
+    return {**node.value, "steps": steps, "values": values}
+
+
+def _as_a_parameter(variable: "Element") -> dict[str, str | None]:
+    """A parameter or variable of the mapping, as a mapping task saves one."""
+    return {
+        "name": variable.get("NAME", "").lstrip("$"),
+        "type": "STRING",
+        "text": variable.get("DEFAULTVALUE"),
+    }
 
 
 def _instances(root: "Element") -> "list[tuple[Element, str, str]]":

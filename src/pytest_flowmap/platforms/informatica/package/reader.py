@@ -62,6 +62,8 @@ class Package:
         """The GUIDs of the connections and runtimes that occur in a task's JSON."""
         self.addresses: dict[Hashable, Any] = {}
         """What each task reads and writes while no rule has set its parameters."""
+        self.other_inputs: dict[Asset, set[str]] = {}
+        """For a taskflow that a case runs: the inputs that are not only handed to its tasks and commands."""
         self.strings: dict[tuple[Asset, bool], Strings] = {}
         """The strings to search in each asset. The flag is true for a taskflow that the case runs."""
 
@@ -111,7 +113,7 @@ class Package:
         return self._parse(asset, lambda: taskflows.read_taskflow(self._xml(asset)), faults)
 
     def _xml(self, asset: Asset) -> "Element":
-        root = kinds.parse_xml(self.export.archive, self.export.members[asset])
+        root = kinds.parse_xml(self.export.archive, self.export.members[asset], is_shared=True)
         # The XML is large, so list its strings for the search now, and do not parse it again.
         # If it is nested too deeply for that, the search later reads the file as plain text.
         with suppress(RecursionError):

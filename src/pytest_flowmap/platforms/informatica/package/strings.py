@@ -43,7 +43,7 @@ _CHECKED_IN_A_MAPPING = {
     "objects": "sourceObject targetObject lookupObject newObjectName objects objectName "
     "extendedObject.object dbSchema tgtObjectAttributes OWNERNAME dataAdapter.object",
     "SQL": "customQuery advancedFilterExpression advancedFilterCondition dataAdapter.sql partitioning",
-    "parameters": "variables parameters.defaultValue mappletParameter mappletVariable",
+    "parameters": "variables parameters.defaultValue mappletParameter mappletVariable MAPPINGVARIABLE",
     "files and commands": "parameterFileName parameterFileDir preProcessingCmd postProcessingCmd",
 }
 """A task replaces these values of its mapping, so only the value in force is checked, after the rules."""
@@ -109,6 +109,8 @@ class _Step(NamedTuple):
     key: str
     name: str
     """Its name in the field. A property's value has the name of the property."""
+    below: str
+    """What counts as the parent of the keys below it."""
     kind: Literal["plain", "repeated", "secret"]
     names_a_place: bool
 
@@ -151,18 +153,18 @@ class _Walker:
             name = None
         elif _names_a_place(name):
             found += f"{field}.name", name
-        for key, label, kind, names_a_place in self._steps(
+        for key, label, below, kind, names_a_place in self._steps(
             parent, name, value.get("type") == "STRING", *value
         ):
             item = value[key]
             if not item or item == "false" or item == "true":
                 continue
             if kind == "plain":
-                self._add(item, f"{field}.{label}", label, found)
+                self._add(item, f"{field}.{label}", below, found)
             elif kind == "repeated":
-                found += f"{field}.{label}", self._properties(_NUMBERING.sub(b"{", json.encode(item)), label)
+                found += f"{field}.{label}", self._properties(_NUMBERING.sub(b"{", json.encode(item)), below)
             else:
-                found += f"{field}.{label}", self.strings_in(item, label, is_hidden=True)
+                found += f"{field}.{label}", self.strings_in(item, below, is_hidden=True)
             if names_a_place:
                 found += field, key
 
@@ -178,7 +180,9 @@ class _Walker:
             # A known property, and a parameter's saved value, are checked after the rules.
             is_known = (parent in _PROPERTY_LISTS and key_of(label)) or (is_a_parameter and key == "text")
             if not (is_known and self._has_a_mapping):
-                steps.append(_Step(key, label, _kind_of(key, label), _names_a_place(key)))
+                # The properties of a PowerCenter partition are not read, so even the known ones are searched.
+                below = f"{parent}.{key}" if parent == "PARTITION" else label
+                steps.append(_Step(key, label, below, _kind_of(key, label), _names_a_place(key)))
         return steps
 
 

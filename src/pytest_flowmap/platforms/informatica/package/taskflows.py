@@ -1,6 +1,7 @@
 """Reads which tasks a taskflow starts, and what it hands them."""
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ Value = str | None
 Sets = Literal["parameter", "connection", "object", "parameterFileName", "parameterFileDir"]
 
 _FIELD = lazy_regex(r"\{\$((?:input|temp)\.[\w-]+)\}")
+_INPUT = lazy_regex(r"\binput\.([\w-]+)")
 _FILE = lazy_regex(r"/taskProperties(?:\[1\])?/(parameterFileName|parameterFileDir)$")
 _ENDPOINT = lazy_regex(r"/input(?:\[1\])?/(source|target|lookup)(?:\[1\])?/([^/\[]+)(?:\[1\])?/(\w+)$")
 _PARAMETER = lazy_regex(r"/(?:input|inout)(?:\[1\])?/([^/\[]+)(?:\[1\])?$")
@@ -68,6 +70,12 @@ class Taskflow(Struct, frozen=True):
         return fields
 
 
+def filled_in(text: str, fields: dict[str, Value]) -> str:
+    """The text with the values of the fields that are known."""
+    filled = _FIELD.sub(lambda match: match[0] if (value := fields.get(match[1])) is None else value, text)
+    return text if len(filled) > _LONGEST_VALUE else filled
+
+
 def evaluated(value: Value, fields: dict[str, Value]) -> Value:
     if value is None or any(fields.get(name) is None for name in _FIELD.findall(value)):
         return None
@@ -93,12 +101,13 @@ def read_taskflow(root: "Element") -> Taskflow:
     flow = root.find(".//{*}taskflow")
     flow = root if flow is None else flow
     steps, services = [], _all_named("service", flow)
+    prepared = _prepared(flow)
     # Looking for parents is slow, and most taskflows have no subflow.
     subflows = flow.iterfind(".//{*}subflowGUID/..") if _all_named("subflowGUID", flow) else ()
     for service in services:
         if _starts_a_task(service):
             given = {item.get("name"): _text(item) for item in service.iterfind("{*}serviceInput/*")}
-            steps.append(Step(given.get("GUID"), given.get("Task Name"), _assignments(service)))
+            steps.append(Step(given.get("GUID"), given.get("Task Name"), _assignments(service, prepared)))
     return Taskflow(
         steps,
         subflows=list(map(_subflow, subflows)),
@@ -115,13 +124,20 @@ def _all_named(name: str, flow: "Element") -> "list[Element]":
     return [element for element in candidates if element.tag.rpartition("}")[2] == name]
 
 
-def followed_in(root: "Element") -> "set[Element]":
+class Followed(NamedTuple):
+    elements: "set[Element]"
+    other_inputs: set[str]
+    """The inputs whose values go somewhere else too, or nowhere. Their values in force must be searched."""
+
+
+def followed_in(root: "Element") -> Followed:
     """The elements whose values a run of the taskflow takes, whole, to its tasks and commands.
 
     A formula, or a field that gets several values, is known only at run time. It must still be searched.
     """
     flow = root.find(".//{*}taskflow")
-    assigned = _assigned(root if flow is None else flow)
+    flow = root if flow is None else flow
+    assigned = _assigned(flow)
     unknown = {name for name, value in assigned.items() if value is None or name.startswith("input.")}
     handed_on = list(root.iterfind(".//{*}subflowGUID/../{*}input/*"))
     commands: list[Element] = []
@@ -136,10 +152,23 @@ def followed_in(root: "Element") -> "set[Element]":
     setters = [item for item in root.iterfind(".//{*}operation") if item.get("to") in fields]
     setters = list(filter(_is_known_beforehand, setters))
     fields.update(set(_FIELD.findall(" ".join(_value(item) or "" for item in setters))) - unknown)
-    for kind, path in {"input": ".//{*}input/*", "temp": ".//{*}tempFields/*"}.items():
-        declared = (item for item in root.iterfind(path) if f"{kind}.{item.get('name')}" in fields)
-        followed += (item for item in declared if "{$" not in (_initial(item) or ""))
-    return {*followed, *setters}
+    inputs = list(flow.iterfind("{*}input/{*}parameter"))
+    temporary = (item for item in root.iterfind(".//{*}tempFields/*") if f"temp.{item.get('name')}" in fields)
+    elements = {*followed, *setters, *filter(_starts_as_a_constant, [*inputs, *temporary])}
+    in_others = set(_INPUT.findall(" ".join(_texts_outside(root, elements))))
+    names = {item.get("name", "") for item in inputs}
+    return Followed(elements, {name for name in names if name in in_others or f"input.{name}" not in fields})
+
+
+def _starts_as_a_constant(field: "Element") -> bool:
+    return "{$" not in (_initial(field) or "") and field.find(".//{*}expression") is None
+
+
+def _texts_outside(root: "Element", skipped: "set[Element]") -> Iterator[str]:
+    pending = [root]
+    for element in pending:
+        pending += (child for child in element if child not in skipped)
+        yield element.text or ""
 
 
 def _is_known_beforehand(element: "Element") -> bool:
@@ -153,9 +182,30 @@ def _starts_a_task(service: "Element") -> bool:
     return name == _DATA_TASK or name.startswith("DIExecuteServiceTask")
 
 
-def _assignments(service: "Element") -> tuple[Assignment, ...]:
+def _prepared(flow: "Element") -> "dict[str, list[Element]]":
+    """The operations of Assignment steps that set a part of a field, by that field.
+
+    `temp.Load[1]/inout[1]/db` sets a parameter for the step that is later given `temp.Load`.
+    """
+    by_field: dict[str, list[Element]] = {}
+    for operation in (each for step in _all_named("assignment", flow) for each in step):
+        field, slash, _ = operation.get("to", "").partition("/")
+        if slash:
+            by_field.setdefault(field.removesuffix("[1]"), []).append(operation)
+    return by_field
+
+
+def _assignments(service: "Element", prepared: "dict[str, list[Element]]") -> tuple[Assignment, ...]:
     """The values that a step sets, without repeats. Real taskflows write each one twice, under two paths."""
-    return tuple(dict.fromkeys(filter(None, map(_assignment, service.iterfind(_OPERATIONS)))))
+    operations = list(service.iterfind(_OPERATIONS))
+    earlier: dict[Assignment, Value] = {}
+    before = [operation for own in operations for operation in prepared.get(_text(own), ())]
+    for item in filter(None, map(_assignment, before)):
+        # Which of several Assignment steps comes last is known only at run time.
+        target = item._replace(value=None)
+        earlier[target] = item.value if earlier.get(target, item.value) == item.value else None
+    first = (target._replace(value=value) for target, value in earlier.items())
+    return tuple(dict.fromkeys([*first, *filter(None, map(_assignment, operations))]))
 
 
 def _assignment(operation: "Element") -> Assignment | None:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pytest_flowmap.files.archive import Archive
 from pytest_flowmap.files.jsontext import parse_json
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.locations import DecidingText
 from pytest_flowmap.model.nameindex import NameIndex
+from pytest_flowmap.model.secrets import is_secret
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.unread import UnreadPart
 from pytest_flowmap.platforms.informatica.apply.state import State
@@ -21,6 +22,9 @@ from pytest_flowmap.platforms.informatica.package.reader import Package
 from pytest_flowmap.platforms.informatica.package.strings import WITH_A_MAPPING, Strings, strings_in
 from pytest_flowmap.platforms.informatica.package.task_kinds import TASK_KINDS
 from pytest_flowmap.platforms.informatica.package.xmldata import entries_in
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 _ONLY_DATA = ("DICTIONARY", "HSCHEMA", "STRUCTURE_DISCOVERY")
 """These kinds contain only reference data, schemas and samples."""
@@ -44,6 +48,10 @@ def unread_parts(state: State, names: NameIndex | None) -> Iterator[UnreadPart]:
             checked = _read_as_a_task(package, asset)
             found = [each for each in strings.among(wanted) if each[1].strip() not in checked]
             yield _Strings(subject, found, package.export.position(asset))
+    for flow, name, value in state.selection.inputs:
+        if name in package.other_inputs.get(flow, ()):
+            found = [(f"input.{name}", value, is_secret(name))]
+            yield _Strings(subjects[flow, True], found, package.export.position(flow))
 
 
 # Each environment asks the same about a package and about its lists of properties.
@@ -65,8 +73,8 @@ class _Strings(UnreadPart):
     def __init__(self, subject: Subject, found: list[tuple[str, str, bool]], position: Position) -> None:
         super().__init__(subject, [text for _, text, _ in found], position=position)
         self.texts = [
-            DecidingText(subject, field.removeprefix(".") or "text", text, position, _ROLES[is_secret])
-            for field, text, is_secret in found
+            DecidingText(subject, field.removeprefix(".") or "text", text, position, _ROLES[is_hidden])
+            for field, text, is_hidden in found
         ]
 
 
@@ -126,8 +134,10 @@ def _data(package: Package, asset: Asset, is_run: bool) -> Any:
     for name, data in _files(package, asset).items():
         try:
             if data.lstrip().startswith(b"<"):
-                root = kinds.xml_root(data, position)
-                skipped = taskflows.followed_in(root) if is_run else set()
+                root = kinds.xml_root(data, position, is_shared=True)
+                skipped: set[Element] = set()
+                if is_run:
+                    skipped, package.other_inputs[asset] = taskflows.followed_in(root)
                 content = entries_in(root, skipped)
             else:
                 content = parse_json(data, position.file)

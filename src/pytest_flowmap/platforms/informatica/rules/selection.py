@@ -18,6 +18,7 @@ from pytest_flowmap.platforms.informatica.package.taskflows import (
     Taskflow,
     Value,
     evaluated,
+    filled_in,
 )
 from pytest_flowmap.platforms.informatica.rules.findings import report_on
 from pytest_flowmap.platforms.informatica.rules.reader import Rules
@@ -53,6 +54,8 @@ class Selection:
         self.tasks = self._choose_tasks(rules.tasks) if rules.tasks else package.task_assets
         self.flows: dict[Asset, Taskflow] = {}
         """The taskflows that are run, including sub-taskflows."""
+        self.inputs: dict[tuple[Asset, str, str], None] = {}
+        """Each chosen taskflow, the name of an input, and a value that it has in some call."""
         self.commands: dict[tuple[Asset, str, str], None] = {}
         """The commands that those taskflows run: the taskflow, the step's title and the text."""
         self.faults: list[Fault] = []
@@ -138,8 +141,9 @@ class Selection:
             self.flows[asset] = flow
             fields = flow.fields(self._given(asset, flow) if asset == outermost else call.inputs)
             exported = flow.fields(call.exported_inputs)
+            self.inputs.update(((asset, name, fields[f"input.{name}"] or ""), None) for name in flow.inputs)
             for title, text in flow.commands:
-                self.commands[asset, title, evaluated(text, fields) or text] = None
+                self.commands[asset, title, filled_in(text, fields)] = None
             for step in flow.steps:
                 given, as_exported = _evaluated(step, fields), _evaluated(step, exported)
                 starts += [

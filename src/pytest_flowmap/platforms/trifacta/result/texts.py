@@ -67,10 +67,15 @@ def _in_query(dataset: Endpoint) -> Iterator[DecidingText]:
     if has_unread_query(dataset):
         yield DecidingText(dataset.subject, "custom SQL", query, role="code")
         return
-    schemas = dict.fromkeys((*_schemas_outside_tables(dataset), *_other_stages(dataset)))
+    rest = rest_of(query, tables_in_query(dataset) or Tables())
+    # In `o.doc.value('a')`, the first word is a table's alias.
+    schemas = [
+        schema
+        for schema in dict.fromkeys((*_schemas_outside_tables(dataset), *_other_stages(dataset)))
+        if "." not in schema or schema.partition(".")[0].casefold() not in rest.aliases
+    ]
     for text in (*_URI_IN_SQL.findall(query), *schemas):
         yield DecidingText(dataset.subject, "custom SQL", text, role="code")
-    rest = rest_of(query, tables_in_query(dataset) or Tables())
     for text in rest.strings:
         if not _URI_IN_SQL.match(text, 1):
             field = "a string in custom SQL"
