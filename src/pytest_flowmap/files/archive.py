@@ -196,7 +196,7 @@ class ZipArchive(Archive):
             raise self._error(f"Zips are nested past the limit of {limits.ZIP_NESTING} levels.")
         # Count members by their signature in the raw bytes, since parsing a huge directory is already too
         # slow.
-        if content.count(b"PK\x01\x02") > limits.MEMBERS:
+        if len(content) > limits.MEMBERS and content.count(b"PK\x01\x02") > limits.MEMBERS:
             raise self._error(f"The zip is past the limit of {limits.MEMBERS:,} members.")
         try:
             self._zip = zipfile.ZipFile(io.BytesIO(content))

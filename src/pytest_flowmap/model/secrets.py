@@ -60,9 +60,14 @@ _ABOUT_A_SECRET = lazy_regex(
 _WORD = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 _NAME_HINT = lazy_regex("|".join(map(re.escape, _NAME_HINTS)))
-# Ordinary names such as `customer_key` and `signup` are too common to start a search for a value.
+# Ordinary names such as `customer_key`, `signup`, `credit` and `past` are too common to start a search.
+_CLOSER_HINTS = {
+    "key": _KEYS.replace(" ?", "[^a-z]*+"),
+    "cred": "creds|credential",
+    "pas": "pas(?:s|[^a-z]*+w)",
+}
 _CLOSER_NAME_HINT = lazy_regex(
-    "|".join([*(hint for hint in _NAME_HINTS if hint not in ("key", "sig")), _KEYS.replace(" ?", "[^a-z]*+")])
+    "|".join(_CLOSER_HINTS.get(hint, hint) for hint in _NAME_HINTS if hint != "sig")
 )
 _NEAR_A_NAME = 1000
 _SHAPE_HINTS = {hint for shape in SHAPES for hint in shape.hints}

@@ -24,7 +24,7 @@ LONGEST = 1_000_000
 
 _DIALECTS = ("snowflake", "oracle", "tsql", "postgres", "mysql", "bigquery", "hive")
 # Trifacta's `${name}`, and Informatica's `$$name` and `$name`. The `$` in `V$SESSION` is not a parameter.
-PARAMETER = re.compile(r"\$\{[^{}]*\}|\$\$[^\W\d]\w*|(?<![\w$])\$[^\W\d]\w*")
+PARAMETER = re.compile(r"\$(?:\{[^{}]*\}|\$[^\W\d]\w*|(?<![\w$]\$)[^\W\d]\w*)")
 # Dialects disagree on whether a backslash escapes a quote. It does in `'O\'Neil'`, but not in `'C:\'`.
 STRING = r"""'(?:[^'\\]++|\\\\|\\'(?=[^\s,;)|+'])|\\)*+'"""
 # `//` and `#` also occur in addresses and in the names of temporary tables.

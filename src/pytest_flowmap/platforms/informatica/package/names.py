@@ -10,7 +10,7 @@ from pytest_flowmap.model.regexes import lazy_regex
 _IN_JSON = lazy_regex(r'\$(?!\$ID"|\$class"|ID"|class")(?<!\$\$)\$?[^\W\d]\w*+(?!\$"|"\s*:)')
 # `$$name`, `$name`, and an input parameter as `$name$`. One dollar sign inside a word, as in `V$SESSION`, is
 # part of that word.
-PARAMETER = lazy_regex(r"\$\$[^\W\d]\w*|(?<![^\W_])\$(?:(?P<input>[^\W\d]\w*)\$(?!\$)|[^\W\d]\w*)")
+PARAMETER = lazy_regex(r"\$(?:\$[^\W\d]\w*|(?<![^\W_]\$)(?:(?P<input>[^\W\d]\w*)\$(?!\$)|[^\W\d]\w*))")
 _SET_BY_THE_AGENT = lazy_regex(
     r"\$(PM\w*|LastRun(Time|Date)|Source|Target|Current(TaskName|MappingName|RunId)|ErrorFileName"
     r"|\$?SessStartTime)",
