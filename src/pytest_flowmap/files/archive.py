@@ -30,6 +30,7 @@ class Archive(ABC):
     path: Path
     content: bytes | None = None
     """The bytes of the zip or bare file. None for a folder."""
+    _last_path: tuple[str | None, Path] = None, Path()
 
     @abstractmethod
     def listdir(self, folder: str = "") -> dict[str, bool]:
@@ -91,7 +92,11 @@ class Archive(ABC):
         return {}
 
     def position(self, name: str, line: int | None = None) -> Position:
-        return Position(self.path / name.lstrip("/"), line)
+        # Reading a member asks for its path several times, and joining a `Path` is slow.
+        last = self._last_path
+        if last[0] != name:
+            last = self._last_path = name, self.path / name.lstrip("/")
+        return Position(last[1], line)
 
     def nested(self, name: str) -> "ZipArchive":
         """The zip that is stored under `name`."""

@@ -13,7 +13,6 @@ from pytest_flowmap.cases.loader import Suite
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.cases.variables import parse_assignments, refuse_misspelt
 from pytest_flowmap.model.errors import FlowmapError
-from pytest_flowmap.platforms.registry import forget_packages
 from pytest_flowmap.plugin.items import BROKEN_ITEMS, BrokenItem, CaseFile, CaseItem
 from pytest_flowmap.plugin.running import uses_fixture
 from pytest_flowmap.plugin.selection import is_never_collected, settings_deselect
@@ -168,10 +167,6 @@ class Collection:
 
     def _never_runs(self, session: pytest.Session, file: Path, project_file: Path) -> bool:
         return file not in self._seen and is_never_collected(session, file, project_file.parent)
-
-    def pytest_sessionfinish(self) -> None:
-        # pytest ends with several full garbage collections, which would walk every cached package.
-        forget_packages()
 
     def _mark_clashes(self, cases: list[CaseItem], files: set[Path]) -> None:
         by_test = {id(item.test): item for item in cases}

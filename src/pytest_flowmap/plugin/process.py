@@ -40,7 +40,8 @@ class Process:
             gc.set_threshold(max(self._thresholds[0], _OBJECTS_BETWEEN_COLLECTIONS))
         sys.meta_path.insert(0, self._finder)
         # Otherwise the process ends with pytest, and Python would only walk the thawed objects once more.
-        if not _is_the_program(config):
+        self._is_all_the_process_does = _is_the_program(config)
+        if not self._is_all_the_process_does:
             config.add_cleanup(self._put_back)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -67,7 +68,14 @@ class Process:
 
     def pytest_sessionfinish(self) -> None:
         """pytest ends with full collections, to find what Python tests left unclosed. Cases need none."""
-        if self._may_freeze and not self._has_python_tests:
+        from pytest_flowmap.platforms.registry import abandon_packages, forget_packages
+
+        needs_none = self._may_freeze and not self._has_python_tests
+        if needs_none and self._is_all_the_process_does:
+            abandon_packages()
+        # Those collections would walk every cached package.
+        forget_packages()
+        if needs_none:
             gc.freeze()
 
     def _put_back(self) -> None:

@@ -141,7 +141,8 @@ class _Walker:
             self._add_object(value, field, parent, found)
         elif type(value) is list:
             for index, item in enumerate(value):
-                self._add(item, f"{field}[{index}]", parent, found)
+                add = self._add_object if type(item) is dict else self._add
+                add(item, f"{field}[{index}]", parent, found)
 
     def _add_object(self, value: dict[str, Any], field: str, parent: str, found: list[Any]) -> None:
         name = value.get("name") or value.get("NAME") or value.get("field")
