@@ -301,7 +301,7 @@ class ScalarMapper:
         if isinstance(value, dict):
             return self._copy_object(name, value)
         if isinstance(value, list):
-            hidden = _continuing_a_secret(value) if len(value) > 1 and isinstance(value[0], str) else ()
+            hidden = _continuing_a_secret(value)
             return [
                 self.copy(_LINE_OF_A_SECRET if index in hidden else name, item)
                 for index, item in enumerate(value)

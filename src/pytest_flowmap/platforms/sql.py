@@ -96,7 +96,7 @@ def _uses_in(text: str, dialect: str | None) -> tuple[_Use, ...] | None:
     )
 
 
-# Queries that differ only in their columns and conditions are equal by now.
+# After shortening, queries that differed only in their columns and conditions share one parse.
 @lru_cache(maxsize=1024)
 def _uses_in_plain(text: str, dialect: str | None) -> tuple[_Use, ...] | None:
     statements = parsed(text, dialect)

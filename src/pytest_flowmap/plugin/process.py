@@ -39,9 +39,9 @@ class Process:
         if self._thresholds[0]:  # with 0, the caller has switched collection off
             gc.set_threshold(max(self._thresholds[0], _OBJECTS_BETWEEN_COLLECTIONS))
         sys.meta_path.insert(0, self._finder)
-        # Otherwise the process ends with pytest, and Python would only walk the thawed objects once more.
-        self._is_all_the_process_does = _is_the_program(config)
-        if not self._is_all_the_process_does:
+        self._is_the_program = _is_the_program(config)
+        # If the process ends with this run, putting things back would only cost one more collection.
+        if not self._is_the_program:
             config.add_cleanup(self._put_back)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -70,12 +70,12 @@ class Process:
         """pytest ends with full collections, to find what Python tests left unclosed. Cases need none."""
         from pytest_flowmap.platforms.registry import abandon_packages, forget_packages
 
-        needs_none = self._may_freeze and not self._has_python_tests
-        if needs_none and self._is_all_the_process_does:
+        may_skip_them = self._may_freeze and not self._has_python_tests
+        if may_skip_them and self._is_the_program:
             abandon_packages()
         # Those collections would walk every cached package.
         forget_packages()
-        if needs_none:
+        if may_skip_them:
             gc.freeze()
 
     def _put_back(self) -> None:

@@ -117,7 +117,7 @@ class Endpoint(Struct, frozen=True):
     connector: Connector = Connector()
     object: str | None = None
     joined_objects: tuple[str, ...] = ()
-    """The other objects of a source that joins several. They are searched, and are no locations."""
+    """The other objects of a source that joins several. They are searched as text, not as locations."""
     query: str | None = None
     ignored_query: str | None = None
     """The task's own query, if the mapping has another that is not a parameter and so runs instead."""

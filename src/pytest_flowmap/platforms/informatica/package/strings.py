@@ -65,10 +65,9 @@ _PROPERTY_LISTS = frozenset(
     ]
 )
 # The text of a notification has no effect, and the other two are locations.
-IGNORED_PROPERTIES = ("Email Body", "Email Subject", "Runtime Environment", "referenceTo")
-_SKIPPED_EVERYWHERE = frozenset(IGNORED_PROPERTIES)
+IGNORED_PROPERTIES = frozenset({"Email Body", "Email Subject", "Runtime Environment", "referenceTo"})
 # `taskProperties` has copies of two of the task's own keys.
-_SKIPPED = {"taskProperties": _SKIPPED_EVERYWHERE | {"parameterFileName", "parameterFileDir"}}
+_SKIPPED = {"taskProperties": IGNORED_PROPERTIES | {"parameterFileName", "parameterFileDir"}}
 _REPEATED = _PROPERTY_LISTS | {"sessionPropertiesList", "taskProperties"}
 # Without these numbers, equal properties have equal text.
 _NUMBERING = lazy_regex(rb'\{"\$\$ID":\d+,(?:"\$\$class":\d+,)?')
@@ -148,7 +147,7 @@ class _Walker:
         name = value.get("name") or value.get("NAME") or value.get("field")
         if type(name) is not str:
             name = None
-        elif name in _SKIPPED.get(parent, _SKIPPED_EVERYWHERE):
+        elif name in _SKIPPED.get(parent, IGNORED_PROPERTIES):
             return
         elif "value" not in value and "#text" not in value and "VALUE" not in value:
             name = None

@@ -98,8 +98,7 @@ def read_linear_taskflow(asset: Archive) -> Taskflow:
 
 
 def read_taskflow(root: "Element") -> Taskflow:
-    flow = root.find(".//{*}taskflow")
-    flow = root if flow is None else flow
+    flow = _flow_in(root)
     steps, services = [], _all_named("service", flow)
     prepared = _prepared(flow)
     # Looking for parents is slow, and most taskflows have no subflow.
@@ -116,6 +115,12 @@ def read_taskflow(root: "Element") -> Taskflow:
         parameter_set=flow.findtext("{*}parameterSet", "").strip() or None,
         commands=[command for service in services for command in _commands(service)],
     )
+
+
+def _flow_in(root: "Element") -> "Element":
+    """The taskflow, without the envelope in which it may be exported."""
+    flow = root.find(".//{*}taskflow")
+    return root if flow is None else flow
 
 
 def _all_named(name: str, flow: "Element") -> "list[Element]":
@@ -135,13 +140,12 @@ def followed_in(root: "Element") -> Followed:
 
     A formula, or a field that gets several values, is known only at run time. It must still be searched.
     """
-    flow = root.find(".//{*}taskflow")
-    flow = root if flow is None else flow
+    flow = _flow_in(root)
     assigned = _assigned(flow)
     unknown = {name for name, value in assigned.items() if value is None or name.startswith("input.")}
     handed_on = list(root.iterfind(".//{*}subflowGUID/../{*}input/*"))
     commands: list[Element] = []
-    for service in root.iterfind(".//{*}service"):
+    for service in _all_named("service", root):
         if _starts_a_task(service):
             handed_on += filter(_assignment, service.iterfind(_OPERATIONS))
         elif _commands(service):
@@ -149,7 +153,7 @@ def followed_in(root: "Element") -> Followed:
     followed = [*filter(_is_known_beforehand, handed_on), *commands]
     values = [_value(item) or "" for element in followed for item in element.iter()]
     fields = set(_FIELD.findall(" ".join(values))) - unknown
-    setters = [item for item in root.iterfind(".//{*}operation") if item.get("to") in fields]
+    setters = [item for item in _all_named("operation", root) if item.get("to") in fields]
     setters = list(filter(_is_known_beforehand, setters))
     fields.update(set(_FIELD.findall(" ".join(_value(item) or "" for item in setters))) - unknown)
     inputs = list(flow.iterfind("{*}input/{*}parameter"))
