@@ -42,6 +42,16 @@ def test_a_file_name_gets_no_row(tmp_path):
     assert needed_rows(tmp_path, archiving("sales.param")) == [("storage", "$$folder")]
 
 
+def test_pieces_of_one_name_need_no_rows(tmp_path):
+    step = target(S3, "lake/a.csv", {"Folder Path": "$$prefix-$$day"})
+    assert needed_rows(tmp_path, export(package(step))) == []
+
+
+def test_the_object_gets_no_row_where_another_parameter_gives_its_database(tmp_path):
+    step = target(SNOWFLAKE, "DW/PUBLIC/T", {"Database": "$$db"}, object_parameter="table")
+    assert needed_rows(tmp_path, export(package(step, db=""))) == [("database", "$$db")]
+
+
 def test_a_path_of_four_levels_is_no_table(tmp_path):
     step = target(Connection("Add_On", "TOOLKIT"), "lake/internal/agencies/Test")
     assert needed_rows(tmp_path, export(package(step))) == [("storage", "lake")]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.informatica.assets import ORACLE, REDSHIFT, S3, SNOWFLAKE, package, source, target
+from tests.informatica.assets import FILES, ORACLE, REDSHIFT, S3, SNOWFLAKE, package, source, target
+from tests.informatica.support import errors_of
 from tests.informatica.test_derive import derived
 
 
@@ -40,6 +41,12 @@ def test_a_row_for_a_folder_does_not_place_its_bucket(tmp_path):
     assets = package(source(S3, "a.csv", {"Folder Path": "lake-dev/$$place"}), place="")
     [finding] = derived(tmp_path, assets, table()).findings
     assert finding.code == "unplaced"
+
+
+def test_a_row_asks_no_value_of_a_mapping_without_a_task(tmp_path):
+    *others, task = package(target(FILES, "out-$$place.csv"))
+    assert derived(tmp_path, [*others, task], table()).findings == []
+    assert errors_of(derived(tmp_path, others, table())) == []
 
 
 def test_a_misspelt_parameter(tmp_path):

@@ -127,6 +127,7 @@ PRECEDENCE = (
     Row("leftover/disagreement", "broken-path side-effect invalid-value", SAME_SUBJECT),
     Row("leftover/disagreement", "misplaced", SAME_LOCATION),
     Row("leftover/in-text", "leftover", SAME_SUBJECT_AND_NAME),
+    Row("leftover/in-text", "misplaced/parameter", SAME_SUBJECT),
     Row("invalid-value/placeholder", "invalid-value", ITS_PARAMETER),
     Row("incomplete-target", "missing-reference/unset", WHAT_IT_DEPENDS_ON),
     Row("misplaced", A_FAULTY_LINE, ITS_PARAMETER),

@@ -284,8 +284,13 @@ def _has_value(location: Location, row: Row, value: str) -> bool:
 
 def decides_start(location: Location, parameter: str) -> bool:
     """Whether the parameter sets the location's start, and not only a folder or a table after it."""
+    parts = parts_with(location, parameter)
+    return not parts or parts[0] == 0
+
+
+def parts_with(location: Location, parameter: str) -> list[int]:
+    """The numbers of the parts in which the location spells out the parameter. The start is part 0."""
     separator = r"\." if location.kind == "database" else r"[/\\]"
     template = without_scheme(location.template or "").lstrip("/\\")
-    start, *rest = re.split(separator, template)
     name = re.compile(re.escape(parameter) + r"\b")
-    return bool(name.search(start)) or not any(map(name.search, rest))
+    return [number for number, part in enumerate(re.split(separator, template)) if name.search(part)]

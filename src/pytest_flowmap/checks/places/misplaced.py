@@ -9,7 +9,7 @@ from pytest_flowmap.model.locations import Location
 from pytest_flowmap.model.placement import Placement
 from pytest_flowmap.model.places import SECTION_OF, SHARED, Row, Value
 from pytest_flowmap.model.prefixes import default_prefix, end_of_prefix, form_of, parts_of
-from pytest_flowmap.model.records import Finding, Severity, finding_at, finding_on
+from pytest_flowmap.model.records import Details, Finding, Severity, finding_at, finding_on
 from pytest_flowmap.model.rules import DERIVED, Rule
 from pytest_flowmap.model.servers import ONE_SERVER, belongs_to_its_server
 from pytest_flowmap.model.text import has_word, shown, yaml_scalar
@@ -229,7 +229,5 @@ def parameters_out_of_place(evidence: TableEvidence) -> Iterator[Finding]:
                 f"`{row.parameter}` is {found}. In {environment} it must be `{row.values[environment]}`. "
                 "Set it to that."
             )
-            position = parameter.position
-            yield finding_on(
-                "error", "misplaced", parameter.subject, message, position=position, cause=row.name
-            )
+            details = Details(position=parameter.position, cause=row.name, tag="parameter")
+            yield finding_on("error", "misplaced", parameter.subject, message, **details)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pytest_flowmap.engine.predicting import predict_as_exported
 from pytest_flowmap.model.locations import Access, Kind, Location
-from pytest_flowmap.model.placement import decides_start
+from pytest_flowmap.model.placement import decides_start, parts_with
 from pytest_flowmap.model.places import Places
 from pytest_flowmap.model.prefixes import default_prefix, end_of_prefix, parts_of
 from pytest_flowmap.model.servers import ONE_SERVER, belongs_to_its_server
@@ -72,12 +72,19 @@ def draft_rows(locations: Iterable[Location], source: str) -> list[DraftRow]:
             name = parts_of(row.kind, row.source_value or "", location.keeps_case)
             row = rows.setdefault((row.kind, row.parameter, name.scheme, name.names, name.is_rooted), row)
             row.uses[location.access] += 1
-            # A schema behind a connection needs a row only if its name has the source's, as in `sales_dev`.
-            row.is_needed |= not location.is_relative or has_word(row.source_value or "", source)
+            row.is_needed |= _needs(row, location, source)
     ordered = sorted(
         rows.values(), key=lambda row: (row.source_value is None, row.source_value or row.parameter)
     )
     return _without_nested_folders(_without_bare_buckets(ordered))
+
+
+def _needs(row: DraftRow, location: Location, source: str) -> bool:
+    if row.parameter:
+        # In `$$prefix-$$day.$$suffix`, no single parameter is a place.
+        return not location.is_relative and len(_parameters_at_the_start(location)) == 1
+    # A schema behind a connection needs a row only if its name has the source's, as in `sales_dev`.
+    return not location.is_relative or has_word(row.source_value or "", source)
 
 
 def _rows_for(location: Location, source: str) -> list[DraftRow]:
@@ -94,7 +101,8 @@ def _rows_for(location: Location, source: str) -> list[DraftRow]:
 def _parameters_at_the_start(location: Location) -> list[str]:
     """In `$$folder/$$file`, only the folder is a place."""
     deciding = [name for name in location.parameters if decides_start(location, name)]
-    return deciding or list(location.parameters)
+    spelled_out = [name for name in deciding if parts_with(location, name)]
+    return spelled_out or deciding or list(location.parameters)
 
 
 def _without_bare_buckets(rows: list[DraftRow]) -> list[DraftRow]:

@@ -227,6 +227,17 @@ class Run:
             return Setting(self.task.mapplet_variables[name].value)
         return self.parameters.get(name)
 
+    def never_uses(self, name: str) -> bool:
+        """Whether it is an input parameter that is only declared.
+
+        An in-out parameter always counts as used, since a taskflow can read it and hand it on.
+        """
+        task, variable = self.task, self.task.variables.get(name)
+        if not (task.mapping and task.complete and variable) or variable.datatype is not None:
+            return False
+        in_values = (inner for setting in self.parameters.values() for inner in names_in(setting.value or ""))
+        return task.mentions.isdisjoint((name, name[1:])) and name not in in_values
+
     def is_set(self, name: str) -> bool:
         """Whether a line or a taskflow's step gives the parameter its value."""
         return name in self.parameters and self.parameters[name].section is not None

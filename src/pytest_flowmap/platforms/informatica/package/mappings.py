@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from pytest_flowmap.files.archive import Archive
 from pytest_flowmap.files.jsontext import parse_json
 from pytest_flowmap.model.errors import FlowmapError, Position
+from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.informatica.package.assets import MAPPINGS, decoded, guid_in, json_in, text_in
 from pytest_flowmap.platforms.informatica.package.columns import without_columns
 from pytest_flowmap.platforms.informatica.package.connectors import connector_of, most_exact
@@ -38,6 +39,7 @@ _ROLES: dict[str, Role] = {
     "TmplSql": "sql",
 }
 MULTIPLE, FILE_LIST, NEW_TARGET = "made of several objects", "a file list", "created at run time"
+_REFERENCE = lazy_regex(r'"##ID"\s*:\s*(\d+)')
 
 
 class Node(Struct):
@@ -231,7 +233,7 @@ def read_mapping(asset: Archive, member: str, reopen: Callable[[], Archive]) -> 
         endpoints,
         _variables(model),
         {step.name or "": guid_in(step.saasMappletId) for kind, step in steps if kind == "TmplMapplet"},
-        mentions_in(text),
+        mentions_in(text) | _inputs_used(model, text),
         frozenset(kind for kind, _ in steps),
         strings,
     )
@@ -246,12 +248,25 @@ def _item(read: Callable[[], list[tuple[Column, ...]]], index: int) -> tuple[Col
     return read()[index]
 
 
-def _variables(model: Model) -> dict[str, Variable]:
-    inputs = {
-        f"$${parameter.name}": Variable(parameter.default)
+def _inputs_used(model: Model, text: str) -> set[str]:
+    """A mapping refers to an input parameter as `$name$` or by its id, while a file calls it `$$name`."""
+    inputs = _inputs(model)
+    named = [parameter for parameter in inputs if f"${parameter.name}$" in text]
+    ids = _REFERENCE.findall(text) if len(named) < len(inputs) else ()
+    return {f"$${parameter.name}" for parameter in inputs if parameter in named or str(parameter.id) in ids}
+
+
+def _inputs(model: Model) -> list[Parameter]:
+    """The input parameters, without those that stand for a connection or an object."""
+    return [
+        parameter
         for parameter in model.content.parameters
         if model.class_of(parameter.anonymousType) not in ("ConnectionParamType", "DataObjectParamType")
-    }
+    ]
+
+
+def _variables(model: Model) -> dict[str, Variable]:
+    inputs = {f"$${parameter.name}": Variable(parameter.default) for parameter in _inputs(model)}
     in_outs = {}
     for variable in model.content.variables:
         datatype = _type_of(variable).replace("/", "").upper()

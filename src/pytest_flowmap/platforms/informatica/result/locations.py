@@ -115,6 +115,8 @@ def _location(
     family = endpoint.connector.family if endpoint else ""
     is_in_project = address.kind == "database" and family == "bigquery"
     is_worked_out = endpoint is not None and "object" in endpoint.set_by_step
+    # A mapping's parameter that has no value gets it from a task, so no row can ask for one here.
+    parameters = address.parameters if run.start else tuple(filter(run.value_of, address.parameters))
     return Location(
         subject,
         address.access,
@@ -131,10 +133,10 @@ def _location(
         is_local=address.is_on_agent,
         is_hosted=address.kind == "database" and family in ("snowflake", "bigquery"),
         mode=address.mode,
-        parameters=address.parameters,
-        depends_on=_causes(run, address.parameters),
-        parameter_values=tuple(_value_in(run, name) for name in address.parameters),
-        template=address.template if address.parameters else None,
+        parameters=parameters,
+        depends_on=_causes(run, parameters),
+        parameter_values=tuple(_value_in(run, name) for name in parameters),
+        template=address.template if parameters else None,
     )
 
 
@@ -159,7 +161,7 @@ def _last_rule(run: Run, address: Address) -> Rule | None:
 def other_parameters_in(run: Run, origins: list[Origin]) -> Iterator[DecidingText]:
     in_locations = {name for origin in origins for name in origin.location.parameters}
     for name, setting in run.parameters.items():
-        is_used = setting.value or name in run.task.mentions
+        is_used = name in run.task.mentions or (setting.value and not run.never_uses(name))
         if run.start and is_used and not setting.is_unknown and name not in in_locations:
             position = setting.rule.position if setting.rule else run.task.position
             yield DecidingText(run.subject_of("parameter", name), name, run.value_of(name) or "", position)
@@ -189,7 +191,8 @@ def deciding_texts_in(run: Run, unfilled: Set[str] = frozenset()) -> Iterator[De
     for name, setting in (in_mapplets | run.parameters).items():
         if setting.value and name not in in_locations:
             position = setting.rule.position if setting.rule else None
-            yield DecidingText(run.subject_of("parameter", name), "value", setting.value, position)
+            value = DecidingText(run.subject_of("parameter", name), "value", setting.value, position)
+            yield replace(value, role="hint") if run.never_uses(name) else value
 
 
 def _beside_tables(run: Run, endpoint: Effective, unfilled: Set[str]) -> Iterator[DecidingText]:

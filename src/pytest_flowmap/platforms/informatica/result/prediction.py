@@ -94,6 +94,8 @@ class InformaticaPrediction(Prediction):
         return in_words(origin, move, has_request=self._state.rules.request is not None)
 
     def how_to_change(self, text: DecidingText, old: str, new: str | None) -> str:
+        if text.subject.kind == "parameter" and text.role == "hint":
+            return "Nothing in the mapping uses this parameter, so you can remove it"
         if text.subject.kind == "parameter":
             return "Set this parameter in the parameter file"
         return "If a parameter gives it, set that in the parameter file. Otherwise make it a parameter"
