@@ -214,9 +214,9 @@ def _only_refers(value: str, name: str) -> bool:
 @lru_cache(maxsize=4096)
 def secret_spans(name: str, text: str) -> list[Span]:
     """The spans of the secrets in a text that is the value of `name`."""
-    if is_secret_setting(name, text):
+    if name and is_secret_setting(name, text):
         return [(0, len(text))] if text and not _only_refers(text, name) else []
-    if name.lower().endswith(_USER_INFO):
+    if name and name.lower().endswith(_USER_INFO):
         return [match.span(1) for match in _AFTER_THE_USER.finditer(text)]
     return sorted(spans_in(text)) if may_hold_secret(text) else []
 
@@ -257,14 +257,19 @@ def name_below(name: str, holder: dict[str, Any], key: str, keys: SecretKeys) ->
 
 def name_of_change(subject: str, field: str, keys: SecretKeys) -> str:
     """Returns the name that decides whether the values of a change are secret."""
+    is_a_value = field.rpartition(".")[2] in VALUE_KEYS
+    own_name = re.split(r"[:/]", subject.partition(" (")[0])[-1] if is_a_value else ""
+    return _name_of_field(field, own_name, keys)
+
+
+@lru_cache(maxsize=1024)
+def _name_of_field(field: str, own_name: str, keys: SecretKeys) -> str:
     steps = field.split(".")
     if steps[-1] in keys.never:
         return ""
-    if steps[-1] in VALUE_KEYS:
-        steps.append(re.split(r"[:/]", subject.partition(" (")[0])[-1])
     if is_secret(field):
         return field
-    return next((step for step in steps if _may_be_secret(step) or step in keys.always), field)
+    return next((step for step in (*steps, own_name) if _may_be_secret(step) or step in keys.always), field)
 
 
 class _Memo(dict[str, Any]):
@@ -281,51 +286,63 @@ class _Memo(dict[str, Any]):
 class ScalarMapper:
     """Copies JSON data.
 
-    `rewrite` gets each text and number, with the name that decides whether it is secret. It gets a text only
-    once for all the names that say nothing about it.
+    `rewrite` gets each text, with the name that decides whether it is secret. It gets a text only once for
+    all the names that say nothing about it, and a number only under a name that does say something.
     """
 
     def __init__(self, keys: SecretKeys, rewrite: Callable[[str, Any], Any]) -> None:
         self._keys, self._rewrite = keys, rewrite
-        self._named_by_a_neighbour = _NAMED_BY_A_NEIGHBOUR | keys.never
-        unnamed = _Memo(partial(rewrite, ""))
-        self._texts = _Memo(
-            lambda name: (
-                _Memo(partial(rewrite, name)) if _is_telling(name) or name in keys.always else unnamed
-            )
-        )
+        self._unnamed = _Memo(partial(rewrite, ""))
+        self._named = _Memo(lambda name: _Memo(partial(rewrite, name)))
+        self._is_ordinary = _Memo(partial(_is_ordinary_key, keys))
 
     def copy(self, name: str, value: Any) -> Any:
-        if isinstance(value, str):
-            return self._texts[name][value]
+        if name and not (_is_telling(name) or name in self._keys.always):
+            name = ""
         if isinstance(value, dict):
             return self._copy_object(name, value)
+        if isinstance(value, str):
+            return self._named[name][value] if name else self._unnamed[value]
         if isinstance(value, list):
             hidden = _continuing_a_secret(value)
             return [
                 self.copy(_LINE_OF_A_SECRET if index in hidden else name, item)
                 for index, item in enumerate(value)
             ]
-        return value if value is None or isinstance(value, bool) else self._rewrite(name, value)
+        if value is None or isinstance(value, bool) or (isinstance(value, (int, float)) and not name):
+            return value
+        return self._rewrite(name, value)
 
     def _copy_object(self, name: str, value: dict[str, Any]) -> dict[str, Any]:
-        # For speed, `name_below` is asked only about these keys. For others it must return the key itself.
-        hands_down_its_name = is_secret(name) or name in self._keys.always
-        unusual = value if hands_down_its_name else self._named_by_a_neighbour
-        copy, texts = dict(value), self._texts
+        copy, is_ordinary, unnamed = dict(value), self._is_ordinary, self._unnamed
+        has_addresses = False
         for key, item in value.items():
-            if item is not None and item is not False:
-                below = name_below(name, value, key, self._keys) if key in unusual else key
-                copy[key] = texts[below][item] if type(item) is str else self.copy(below, item)
-        # A key can be an address or a connection string.
-        if "@" in (all_keys := "".join(value)) or "=" in all_keys:
-            return {texts[""][key] if "@" in key or "=" in key else key: item for key, item in copy.items()}
+            if name or not is_ordinary[key]:
+                copy[key] = self.copy(name_below(name, value, key, self._keys), item)
+                has_addresses = has_addresses or _may_be_an_address(key)
+            elif type(item) is str:
+                copy[key] = unnamed[item]
+            elif item and type(item) not in (int, bool):
+                copy[key] = self.copy("", item)
+        if has_addresses:
+            return {unnamed[key] if _may_be_an_address(key) else key: item for key, item in copy.items()}
         return copy
+
+
+def _is_ordinary_key(keys: SecretKeys, key: str) -> bool:
+    """Whether neither the key nor its neighbours can show that its value is a secret."""
+    is_special = key in _NAMED_BY_A_NEIGHBOUR or key in keys.always or key in keys.never
+    return not (is_special or _is_telling(key) or _may_be_an_address(key))
+
+
+def _may_be_an_address(key: str) -> bool:
+    """A key can be an address or a connection string, with a password in it."""
+    return "@" in key or "=" in key
 
 
 def _continuing_a_secret(items: list[Any]) -> Collection[int]:
     """The indexes of the lines or arguments in a list that are secret only because of earlier ones."""
-    if len(items) < 2 or not all(isinstance(item, str) for item in items):
+    if len(items) < 2 or not isinstance(items[0], str) or not all(isinstance(item, str) for item in items):
         return ()
     spans = secret_spans("", "\n".join(items))
     if not spans:
