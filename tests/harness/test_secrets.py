@@ -189,6 +189,7 @@ def test_a_secret_with_signs_in_it_is_masked_whole(text, secret):
         "password=%%mlPassword%%",
         "load --password ${DB_PASS}",
         "load --password $$pwd",
+        "send.bat $$FtpPassword $$FtpFolder $$Day",
         "mlFinalAuth=digest",
         "mkdir -p /data/mysql",
         "s3://b/Gate Pass=1/a.csv",

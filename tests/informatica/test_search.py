@@ -160,3 +160,21 @@ def test_one_wrong_line_is_one_finding(tmp_path):
     assert subjects() == ["source:mt/In"]
     allowed = {"code": "misplaced", "subject": "source:mt/In", "reason": "It only reads test data."}
     assert subjects(allow=[allowed]) == ["target:mt/Out"]
+
+
+@pytest.mark.parametrize(("field", "severity"), [("username", "warning"), ("bucketName", "error")])
+def test_a_user_that_is_named_like_a_bucket(tmp_path, field, severity):
+    members = tree_with("PROCESS", "xml", f'<process><attribute name="{field}" value="lake-dev"/></process>')
+    [finding] = run_on(tmp_path, members, places=TABLE, derive=True).real.findings[:1]
+    assert (finding.code, finding.severity) == ("leftover", severity)
+
+
+def test_two_spellings_of_a_database_in_one_text_are_one_finding(tmp_path):
+    members = tree_with("PROCESS", "xml", "<process><sql>DEV_DW.A.B, Dev_Dw.A.C</sql></process>")
+    assert findings(tmp_path, members) == [("leftover", "sql")]
+
+
+def test_a_tasks_property_is_called_by_its_name(tmp_path):
+    keys = {"taskProperties": [{"name": "cloudParamFile", "currentValue": "lake-dev/a.param"}]}
+    members = export(package(source(ORACLE, "A"), keys=keys))
+    assert findings(tmp_path, members) == [("leftover", "taskProperties[0].cloudParamFile")]

@@ -1,5 +1,7 @@
 """Tasks other than mapping tasks, unpacked trees, and connections with two names."""
 
+import json
+
 import pytest
 
 from fixtures.informatica.builder import Connection, Mapping, export, zipped
@@ -199,7 +201,41 @@ def test_one_row_with_either_name_moves_a_renamed_connection(tmp_path, name):
 def test_a_connection_that_once_had_productions_name_has_not_moved(tmp_path):
     mapping = {"connections": {"Dev_CRM": "Prod_CRM"}, "runtimes": {"Dev_Agents": "Prod_Agents"}}
     result = run_on(tmp_path, renamed("Prod_Oracle"), places=TABLE, rules={"importMapping": mapping})
-    assert set(found(result)) == {("error", "misplaced")}
+    assert set(found(result)) == {("error", "misplaced"), ("warning", "invalid-row")}
+
+
+def test_a_row_with_the_old_and_the_new_name_of_one_connection(tmp_path):
+    table = TABLE | rows(connections={"Old": "Dev_Oracle", "Dev_CRM": "Prod_CRM"})
+    result = run_on(tmp_path, renamed("Old"), places=table, derive=True)
+    assert any("dev's own connection `Old`" in finding.message for finding in result.findings)
+    assert ("error", "invalid-row") in found(result)
+
+
+def test_the_connection_of_a_business_service_that_is_not_in_the_tree(tmp_path):
+    service = Other("bs", "xml", "<service/>", (CRM,), kind="BSERVICE")
+    *assets, task = package(source(ORACLE, "A"), file=None)
+    members = tree_of([*assets, CRM, service, task])
+    without = {name: data for name, data in members.items() if "bs.BSERVICE" not in name}
+    assert "Dev_CRM" in {location.before for location in run_on(tmp_path, without).locations}
+
+
+def test_the_agent_of_an_app_connection_counts_unless_the_import_replaces_it(tmp_path):
+    app = Other("Dev_App", "xml", "<connection><agent>Dev_Agents</agent></connection>", kind="AI_CONNECTION")
+    process = Other("p", "xml", "<process/>", (app,), kind="PROCESS")
+    for assets, errors in (([app], [("error", "misplaced")]), ([app, process], [])):
+        table = rows(connections={"Dev_App": "Prod_App"}, runtimes={"Dev_Agents": "Prod_Agents"})
+        result = run_on(tmp_path, tree_of(assets), places=table, derive=True)
+        assert [each for each in found(result) if each[0] == "error"] == errors
+
+
+def test_a_connection_parameter_without_a_value_is_listed_as_not_checked(tmp_path):
+    step = target(CRM, "B", connection_parameter="out")
+    *assets, task = package(source(ORACLE, "A"), step)
+    [saved] = json.loads(members_of(task.content())["mtTask.json"])
+    entries = [entry | {"targetConnectionId": None} for entry in saved["parameters"]]
+    task.keys = {"parameters": entries}
+    result = run_on(tmp_path, export([*assets, task]))
+    assert "connections that the package does not name, of `mt`" in result.unchecked
 
 
 @pytest.mark.parametrize("topic", ["Topics/shop.orders", "shop.orders.v1", "Topics/orders.json"])
@@ -310,13 +346,11 @@ def test_diff_compares_the_field_maps_by_their_target_field(tmp_path):
     assert shown == [("fieldMaps.a.expression", "A", "UPPER(A)")]
 
 
-def powercenter_errors(folder, query, parameter_file="", around="{}"):
+def powercenter_errors(folder, query, parameter_file="", around="{}", declared="MAPPINGVARIABLE"):
     attribute = around.format(f'<ATTRIBUTE NAME="Sql Query" VALUE="SELECT * FROM {query}"/>')
     session = f'<SESSION><SESSTRANSFORMATIONINST SINSTANCENAME="SQ">{attribute}</SESSTRANSFORMATIONINST>'
-    variable = (
-        '<MAPPINGVARIABLE NAME="$$db" DEFAULTVALUE="DEV_DW"/></MAPPING>' if "$$" in query else "</MAPPING>"
-    )
-    workflow = WORKFLOW.replace("<SESSION>", session).replace("</MAPPING>", variable)
+    variable = f'<{declared} NAME="$$db" DEFAULTVALUE="DEV_DW"/>' if declared and "$$" in query else ""
+    workflow = WORKFLOW.replace("<SESSION>", session).replace("</MAPPING>", f"{variable}</MAPPING>")
     body = {"pcsTask.json": [POWERCENTER | {"parameterFileName": "a.param"}], "bin/@1.bin": workflow}
     (folder / "a.param").write_text(parameter_file)
     case = {"rules": {"parameterFile": "a.param"}} if parameter_file else {}
@@ -325,9 +359,14 @@ def powercenter_errors(folder, query, parameter_file="", around="{}"):
     return [finding.code for finding in result.real.findings if finding.severity == "error"]
 
 
-def test_a_powercenter_parameter_that_only_the_xml_declares(tmp_path):
-    assert powercenter_errors(tmp_path, "$$db.S.T", "$$db=PROD_DW") == []
-    assert powercenter_errors(tmp_path, "$$db.S.T", "$$db=DEV_DW") == ["misplaced"]
+@pytest.mark.parametrize("declared", ["MAPPINGVARIABLE", "WORKFLOWVARIABLE", None])
+def test_a_powercenter_parameter_that_only_the_xml_has(tmp_path, declared):
+    assert powercenter_errors(tmp_path, "$$db.S.T", "$$db=PROD_DW", declared=declared) == []
+    assert powercenter_errors(tmp_path, "$$db.S.T", "$$db=DEV_DW", declared=declared) == ["misplaced"]
+
+
+def test_a_powercenter_parameter_that_nothing_sets(tmp_path):
+    assert "missing-reference" in powercenter_errors(tmp_path, "$$db.S.T", "$$other=1", declared=None)
 
 
 def test_the_query_of_a_powercenter_partition(tmp_path):

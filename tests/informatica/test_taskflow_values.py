@@ -37,9 +37,6 @@ def errors_with(folder, use, given):
 @pytest.mark.parametrize("use", USES)
 def test_the_value_in_force_decides(tmp_path, use):
     assert errors_with(tmp_path, use, "PROD_DW") == set()
-    assert "leftover" in errors_with(tmp_path, use, "DEV_DW")
-    assert "leftover" in errors_with(tmp_path, use, None)
-
-
-def test_an_assignment_step_sets_the_tasks_parameter(tmp_path):
-    assert "misplaced" in errors_with(tmp_path, "an Assignment step", "DEV_DW")
+    code = "misplaced" if use == "an Assignment step" else "leftover"
+    assert errors_with(tmp_path, use, "DEV_DW") == {code}
+    assert errors_with(tmp_path, use, None) == {code}

@@ -21,6 +21,7 @@ _SHORTEST_ID = 8
 _WORD = lazy_regex(r"\w+")
 _HOST = lazy_regex(r"^(?:\w+://[^/]*|[\w-]+(?:\.[\w-]+)+)")
 _WHOLE_BUCKET = lazy_regex(r"(?:s3[an]?|gs)://[^/]+$")
+_A_LOGIN = lazy_regex(r"(?i)(?:^|\.)(?:user[ _]?(?:name|id)?|login)$")
 _MORE_OF_A_NAME = lazy_regex(r"\.\w")
 
 
@@ -81,8 +82,8 @@ class TextSearch(Generic[Owner]):
             group = match.lastindex or 0
             spelled = match[group]
             owners = [name.owner for name in names if name.owner is not None and not belongs_here(name.owner)]
-            if owners and len(owners) == len(names) and spelled not in seen:
-                seen.add(spelled)
+            if owners and len(owners) == len(names) and group not in seen:
+                seen.add(group)
                 line, position = _line_at(text, match.start(group)), _position_at(text, match.start(group))
                 yield Mention(spelled, owners[0], line, position, _is_certain(spelled, names, text))
 
@@ -133,6 +134,8 @@ def _is_certain(spelled: str, names: list[Name[Owner]], text: DecidingText) -> b
     A plain word such as `dr` is only if it is used as a database or bucket.
     """
     kinds = {name.kind for name in names}
+    if kinds == {"storage"} and _A_LOGIN.search(text.field) and spelled == text.text:
+        return False  # a user may well be named like a bucket
     is_an_id = "name" in kinds and len(spelled) >= _SHORTEST_ID and not spelled.isalpha()
     is_a_known_name = "name" in kinds and spelled in text.names
     if is_an_id or is_a_known_name or not spelled.isalnum():

@@ -91,7 +91,9 @@ NAMED_SHAPES = (
     # --password X
     _named(r"(?<!\S)(?P<name>--?[\w-]++)\s++(?:\\\s++)?+(?!-)", f"{_VARIABLE}|{_VALUE}"),
     # PASSWORD 'X', setPassword("X")
-    _named(rf"{_NAME}\s++(?='|\$\$)", r"'((?:[^']|'')+)(?=')|\$\$([^$]+)(?=\$\$)"),
+    _named(rf"{_NAME}\s++(?=')", r"'((?:[^']|'')+)(?=')"),
+    # PASSWORD $$X$$, but not the two parameters in `$$password $$folder $$day`
+    _named(rf"(?!\$){_NAME}\s++(?=\$\$)", r"\$\$([^$]+)(?=\$\$)"),
     _named(rf"\belement {_NAME}\s*\{{\s*", _IN_QUOTES),
     _named(r"""\b(?P<name>(?:set|with)[A-Z]\w*+)\(\s*""", _IN_QUOTES),
     # <password>X</password>

@@ -36,6 +36,7 @@ def invalid_rows(evidence: TableEvidence) -> Iterator[Finding]:
             yield from _faults_within(row, named, evidence.places.source)
             yield from _crossed_with_the_source(row, placements, evidence)
             yield from _equal_values(row, placements, evidence)
+            yield from _old_and_new_name(row, placements, evidence.places)
     yield from _connections_in_two_forms(evidence)
 
 
@@ -253,6 +254,27 @@ def _equal_values(row: Row, placements: list[Placement], evidence: TableEvidence
             yield row_fault(row, "error", message, "equal-values")
 
 
+def _old_and_new_name(row: Row, placements: list[Placement], places: Places) -> Iterator[Finding]:
+    """Reports a row in which two environments have two names of one renamed connection or runtime."""
+    source = places.source
+    if row.kind not in ON_A_SERVER or form_of(row.values.get(source, "0")) != "name":
+        return
+    current = {each.location.before for each in placements}
+    former = {name for each in placements for name in each.location.before_aliases if form_of(name) == "name"}
+    for value in _values_of(row) if former else ():
+        names = source, value.environment
+        if value.text == row.values[source] or row.may_share(*names) or places.servers.are_apart(*names):
+            continue
+        if value.text in current:
+            yield _same_connection(Value(row, source), value, places, is_certain=True)
+        elif value.text in former:
+            message = (
+                f"The value for {value.environment} is `{value.text}`, which is also a former name of "
+                f"{source}'s `{row.values[source]}`. Check that another {row.kind} has that name now."
+            )
+            yield row_fault(row, "warning", message, "equal-values")
+
+
 def _connections_in_two_forms(evidence: TableEvidence) -> Iterator[Finding]:
     """Reports one connection that two environments have in different forms, such as its name and its uuid."""
     places = evidence.places
@@ -292,7 +314,7 @@ def _is_only_an_id(value: Value, with_uuid: set[Value], evidence: TableEvidence)
 
 def _same_connection(owner: Value, value: Value, places: Places, *, is_certain: bool) -> Finding:
     start = f"The value for {value.environment} is `{value.text}`, which is"
-    whose = f"{owner.environment}'s own connection `{owner.text}`"
+    whose = f"{owner.environment}'s own {owner.row.kind} `{owner.text}`"
     if is_certain:
         message = f"{start} {whose}. {how_to_share(value.row, places)}"
         return row_fault(value.row, "error", message, "equal-values")

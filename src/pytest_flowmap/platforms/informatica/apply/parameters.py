@@ -7,7 +7,7 @@ from pytest_flowmap.model.text import listed
 from pytest_flowmap.platforms.informatica.apply.state import Effective, Run, Scope, Setting
 from pytest_flowmap.platforms.informatica.package.model import Field
 from pytest_flowmap.platforms.informatica.package.names import names_in
-from pytest_flowmap.platforms.informatica.package.taskflows import Assignment
+from pytest_flowmap.platforms.informatica.package.taskflows.elements import Assignment
 from pytest_flowmap.platforms.informatica.rules.findings import error_if
 from pytest_flowmap.platforms.informatica.rules.override_file import Override
 from pytest_flowmap.platforms.informatica.rules.parameter_file import Line

@@ -29,7 +29,7 @@ def apply_rules(package: Package, rules: Rules, target: Target, log: Log) -> Sta
     others = list(selection.flows)
     if selection.is_whole_package:
         chosen += [(mapping, None) for mapping in package.lone_mappings]
-        others = package.export.of_kind(*kinds.TASKFLOWS, kinds.APP_CONNECTION, "BSERVICE")
+        others = package.export.of_kind(*kinds.TASKFLOWS, kinds.APP_CONNECTION, kinds.BUSINESS_SERVICE)
     chosen += [(task, None) for task in package.beside_tasks(others)]
     the_import = Import(package, rules, target, log)
     runs = []
@@ -53,7 +53,11 @@ def apply_rules(package: Package, rules: Rules, target: Target, log: Log) -> Sta
         # An override file that is named above the first heading is shipped, even if no task takes it.
         if line := file.top.lines.get(OVERRIDE):
             rules.files.overrides(line)
-    return State(package, rules, target, selection, list(the_import.by_guid.values()), runs)
+    mapped = list(the_import.by_guid.values())
+    replaced = {asset for each in mapped if (asset := package.export.by_guid.get(each.source_id or ""))}
+    # An app connection that the import replaces does not arrive in the target, and neither does its agent.
+    runs = [run for run in runs if run.task.asset not in replaced]
+    return State(package, rules, target, selection, mapped, replaced, runs)
 
 
 def _suffixes(chosen: list[tuple[Task, Start | None]]) -> list[str]:

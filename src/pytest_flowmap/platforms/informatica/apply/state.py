@@ -305,6 +305,8 @@ class State(Struct):
     target: Target
     selection: Selection
     mapped: list[Mapped]
+    replaced: set[Asset]
+    """The assets of `mapped`, as far as the package knows them."""
     runs: list[Run]
 
     def adds_flags_for(self, run: Run) -> bool:

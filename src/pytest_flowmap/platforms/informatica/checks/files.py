@@ -49,14 +49,15 @@ def check_package(state: State, log: Log) -> None:
 
 
 def _lacks_connections(run: Run, export: Export) -> bool:
-    """Whether the task should have connections but names none.
+    """Whether the task should have connections but names none, or has a connection parameter with no value.
 
     A task that watches a local folder needs none.
     """
     task = run.task
     is_named = any(endpoint.connection or endpoint.connector.is_file for endpoint in run.endpoints)
     has_none = not task.endpoints and task.asset in export.references and task.asset.kind != kinds.TASK
-    return run.is_imported and not is_named and not has_none
+    has_a_gap = any(each.saved.connection_parameter and not each.connection for each in run.endpoints)
+    return run.is_imported and (has_a_gap or not (is_named or has_none))
 
 
 def report_faults(faults: Iterable[Fault], log: Log) -> None:

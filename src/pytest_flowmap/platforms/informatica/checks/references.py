@@ -12,7 +12,7 @@ from pytest_flowmap.platforms.informatica.apply.addresses import addresses_of, s
 from pytest_flowmap.platforms.informatica.apply.code import decided_in_code
 from pytest_flowmap.platforms.informatica.apply.state import Run, State
 from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in
-from pytest_flowmap.platforms.informatica.package.properties import SQL
+from pytest_flowmap.platforms.informatica.package.properties import PLACES, SQL
 from pytest_flowmap.platforms.informatica.rules.findings import error_if
 from pytest_flowmap.platforms.informatica.rules.parameter_file import OVERRIDE
 from pytest_flowmap.platforms.informatica.rules.shipped import SOURCE
@@ -28,6 +28,8 @@ class _Use(NamedTuple):
     """The property or command that uses the parameter, in the words of a message."""
     needs_value: bool = False
     """True if an empty value would leave a gap in a location."""
+    may_be_replaced: bool = False
+    """True for the fixed file name of a target that also has a dynamic one."""
 
 
 def check_references(state: State, log: Log) -> None:
@@ -42,10 +44,12 @@ def check_references(state: State, log: Log) -> None:
         has_no_file = run.names_no_file and state.rules.can_move
         if run.start and (run.scope.file.rows if run.scope else has_no_file):
             uses: dict[str, _Use] = {}
-            for use in _uses(run):
-                if _lacks_a_value(use, run):
+            lacking = [use for use in _uses(run) if _lacks_a_value(use, run)]
+            for use in lacking:
+                if not use.may_be_replaced:
                     uses.setdefault(use.name, use)
             unset += [(run, use) for use in uses.values()]
+            _warn_of_replaced_names(run, [use for use in lacking if use.name not in uses], log)
             if not state.copies_source_files:
                 _check_against_source(run, set(uses), log)
     _report_unset(unset, state, log)
@@ -55,19 +59,23 @@ def _uses(run: Run) -> Iterator[_Use]:
     for endpoint in run.endpoints:
         name, properties = endpoint.saved.name, endpoint.saved.properties
         statements = statements_of(endpoint)
+        replaced = "file" if endpoint.saved.has_dynamic_name else None
         if any("$" in text for text in (*statements.values(), *properties.values())):
             for address in addresses_of(run, endpoint):
                 segments = re.split(r"[/\\.]", address.template)
                 needed = [segment for segment in segments if names_in(segment) == [segment]]
                 if address.root.parameters:
                     needed += _needed_in(run, segments[0])
-                yield from (_Use(found, f"`{address.field}` of `{name}`", True) for found in needed)
+                for found in needed:
+                    keys = (key for key in PLACES if found in names_in(properties.get(key, "")))
+                    key = next(keys, address.field) if address.field == "object" else address.field
+                    yield _Use(found, f"`{key}` of `{name}`", True, key == replaced)
         if "object" in endpoint.rules:
             for found in filter(_REFERENCE.fullmatch, run.names_behind(endpoint.object or "")):
                 yield _Use(found, f"the object of `{name}`")
         for key, text in (properties | statements).items():
             names = _names_in_code(text) if key in SQL or key in statements else run.names_behind(text)
-            yield from (_Use(found, f"`{key}` of `{name}`") for found in names)
+            yield from (_Use(found, f"`{key}` of `{name}`", False, key == replaced) for found in names)
         if endpoint.override:
             for found in _names_in_code(str(endpoint.override.partitions.passThroughAttributes)):
                 yield _Use(found, f"a partition of `{name}`")
@@ -142,6 +150,16 @@ def _lacks_a_value(use: _Use, run: Run) -> bool:
     if setting is None:
         return run.task.complete and not is_built_in(use.name)
     return use.needs_value and not (setting.value or setting.is_unknown or is_built_in(use.name))
+
+
+def _warn_of_replaced_names(run: Run, uses: list[_Use], log: Log) -> None:
+    for name, use in {use.name: use for use in uses}.items():
+        message = (
+            f"`{run.task.name}` uses `{name}` in {use.user}, and it has no value. The target also has a "
+            "dynamic file name, which probably replaces that property. If so, clear the property."
+        )
+        subject = run.subject_of("parameter", name)
+        log.warning("uncertain", subject, message, position=run.task.position, cause="two file names")
 
 
 def _report_unset(unset: list[tuple[Run, _Use]], state: State, log: Log) -> None:

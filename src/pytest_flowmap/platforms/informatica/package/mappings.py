@@ -233,7 +233,7 @@ def read_mapping(asset: Archive, member: str, reopen: Callable[[], Archive]) -> 
         endpoints,
         _variables(model),
         {step.name or "": guid_in(step.saasMappletId) for kind, step in steps if kind == "TmplMapplet"},
-        mentions_in(text) | _inputs_used(model, text),
+        mentions_in(text) | _inputs_used(model, text, lambda: text_in(asset, member)),
         frozenset(kind for kind, _ in steps),
         strings,
     )
@@ -248,12 +248,16 @@ def _item(read: Callable[[], list[tuple[Column, ...]]], index: int) -> tuple[Col
     return read()[index]
 
 
-def _inputs_used(model: Model, text: str) -> set[str]:
+def _inputs_used(model: Model, text: str, whole_text: Callable[[], str]) -> set[str]:
     """A mapping refers to an input parameter as `$name$` or by its id, while a file calls it `$$name`."""
     inputs = _inputs(model)
-    named = [parameter for parameter in inputs if f"${parameter.name}$" in text]
-    ids = _REFERENCE.findall(text) if len(named) < len(inputs) else ()
-    return {f"$${parameter.name}" for parameter in inputs if parameter in named or str(parameter.id) in ids}
+    missed = [parameter for parameter in inputs if f"${parameter.name}$" not in text]
+    if missed:
+        # The only use may be in a column or a link, and `text` lacks those.
+        text = whole_text()
+        ids = set(_REFERENCE.findall(text))
+        missed = [each for each in missed if f"${each.name}$" not in text and str(each.id) not in ids]
+    return {f"$${parameter.name}" for parameter in inputs if parameter not in missed}
 
 
 def _inputs(model: Model) -> list[Parameter]:

@@ -38,7 +38,7 @@ class _Task(Struct):
 def with_workflow(node: Node, asset: Archive) -> dict[str, Any]:
     """The task's JSON, with one item under `steps` for each instance that reads or writes.
 
-    The mapping's parameters are under `values`.
+    The parameters of the workflow and its mapping are under `values`.
     """
     task = node.convert(_Task)
     connections = {connection.name: connection for connection in task.connections}
@@ -48,7 +48,9 @@ def with_workflow(node: Node, asset: Archive) -> dict[str, Any]:
     for member in asset.walk("bin"):
         root = parse_xml(asset, member, is_shared=True)
         attributes = _attributes(root)
-        values += map(_as_a_parameter, root.iter("MAPPINGVARIABLE"))
+        # The workflow's variables with one dollar sign are PowerCenter's own.
+        added = [each for each in root.iter("WORKFLOWVARIABLE") if each.get("NAME", "").startswith("$$")]
+        values += map(_as_a_parameter, (*added, *root.iter("MAPPINGVARIABLE")))
         for instance, reader, kind in _instances(root):
             name = instance.get("NAME", "")
             connection = connection_of.get(reader) or connection_of.get(name) or _Connection()
@@ -68,8 +70,12 @@ def with_workflow(node: Node, asset: Archive) -> dict[str, Any]:
     return {**node.value, "steps": steps, "values": values}
 
 
+def workflow_text(asset: Archive) -> str:
+    return "".join(asset.read(member).decode(errors="replace") for member in asset.walk("bin"))
+
+
 def _as_a_parameter(variable: "Element") -> dict[str, str | None]:
-    """A parameter or variable of the mapping, as a mapping task saves one."""
+    """A parameter or variable, as a mapping task saves one."""
     return {
         "name": variable.get("NAME", "").lstrip("$"),
         "type": "STRING",

@@ -14,7 +14,7 @@ from pytest_flowmap.files.node import Node, json_node
 from pytest_flowmap.model.errors import FlowmapError
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.platforms.informatica.package import assets as kinds
-from pytest_flowmap.platforms.informatica.package import mappings, taskflows
+from pytest_flowmap.platforms.informatica.package import mappings
 from pytest_flowmap.platforms.informatica.package.assets import Export, content_files, guid_in, main_object
 from pytest_flowmap.platforms.informatica.package.checksums import checksum_faults
 from pytest_flowmap.platforms.informatica.package.connectors import Connector, connector_of, most_exact
@@ -22,9 +22,15 @@ from pytest_flowmap.platforms.informatica.package.mappings import Mapping, as_in
 from pytest_flowmap.platforms.informatica.package.model import Asset, Endpoint, Fault, SubjectKind, Task
 from pytest_flowmap.platforms.informatica.package.names import mentions_in
 from pytest_flowmap.platforms.informatica.package.other_tasks import saved_tasks
+from pytest_flowmap.platforms.informatica.package.powercenter import workflow_text
 from pytest_flowmap.platforms.informatica.package.properties import in_force
 from pytest_flowmap.platforms.informatica.package.strings import Strings, strings_in
 from pytest_flowmap.platforms.informatica.package.task_kinds import TASK_KINDS
+from pytest_flowmap.platforms.informatica.package.taskflows.reader import (
+    Taskflow,
+    read_linear_taskflow,
+    read_taskflow,
+)
 from pytest_flowmap.platforms.informatica.package.tasks import SavedTask
 from pytest_flowmap.platforms.informatica.package.xmldata import entries_in
 
@@ -38,7 +44,7 @@ _Parts = list[tuple[str, Asset, Mapping]]
 _NO_TASKS: dict[str, SubjectKind] = {
     **dict.fromkeys(kinds.MAPPINGS, "mapping"),
     **dict.fromkeys(kinds.TASKFLOWS, "taskflow"),
-    **dict.fromkeys((kinds.MAPPLET, "MAPPLET", "BSERVICE", *kinds.PLACES), "asset"),
+    **dict.fromkeys((kinds.MAPPLET, "MAPPLET", kinds.BUSINESS_SERVICE, *kinds.PLACES), "asset"),
 }
 _JSON_MEMBERS = {name: kind.member for name, kind in TASK_KINDS.items() if kind.form != "xml"}
 _JSON_MEMBERS[kinds.TASK] = "mtTask.json"
@@ -107,10 +113,10 @@ class Package:
     def _empty(self, asset: Asset) -> Task:
         return Task(self.kind_of(asset), asset, self.export.label(asset), self.export.position(asset))
 
-    def taskflow(self, asset: Asset, faults: list[Fault]) -> taskflows.Taskflow | None:
+    def taskflow(self, asset: Asset, faults: list[Fault]) -> Taskflow | None:
         if asset.kind == "WORKFLOW":
-            return self._parse(asset, lambda: taskflows.read_linear_taskflow(self.open(asset)), faults)
-        return self._parse(asset, lambda: taskflows.read_taskflow(self._xml(asset)), faults)
+            return self._parse(asset, lambda: read_linear_taskflow(self.open(asset)), faults)
+        return self._parse(asset, lambda: read_taskflow(self._xml(asset)), faults)
 
     def _xml(self, asset: Asset) -> "Element":
         root = kinds.parse_xml(self.export.archive, self.export.members[asset], is_shared=True)
@@ -228,14 +234,17 @@ class Package:
             self.strings[asset, False] = strings_in(node.value, asset.kind)
         if asset.kind == kinds.TASK:
             return {"": node.convert(SavedTask)}, mentions_in(text)
-        return saved_tasks(TASK_KINDS[asset.kind], node, opened, self.export.link), mentions_in(text)
+        kind = TASK_KINDS[asset.kind]
+        if kind.form == "powercenter" and opened:
+            text += workflow_text(opened)
+        return saved_tasks(kind, node, opened, self.export.link), mentions_in(text)
 
     def _task(self, task: Task, saved: SavedTask, mentions: frozenset[str]) -> Task:
         if task.asset.kind == kinds.TASK or saved.mappingId:
             mapping = self.export.mapping_of(task.asset, guid_in(saved.mappingId))
             task, inner_names = self._designed(task, mapping)
         else:
-            task, inner_names = replace(task, complete=task.asset.kind != "PCS"), set()
+            task, inner_names = replace(task, complete=True), set()
         variables = saved.variables(task.variables)
         runtime_id = guid_in(saved.runtimeEnvironmentId)
         endpoints = saved.endpoints(list(task.endpoints))
@@ -262,7 +271,7 @@ class Package:
         others = [guid for guid in guids if guid not in used and guid not in runtimes]
         if first.asset.kind in kinds.TASKFLOWS:
             others = []
-        elif first.asset.kind in _JSON_MEMBERS and first.endpoints:
+        elif first.asset.kind in _JSON_MEMBERS and first.endpoints and not self._lacks_a_service(first.asset):
             # A sidecar may still list a connection that the task no longer has.
             others = [guid for guid in others if guid in self._used_places[first.asset]]
         if others:
@@ -277,6 +286,12 @@ class Package:
             for number, guid in enumerate(runtimes)
         ]
         return on_each + tasks[1:]
+
+    def _lacks_a_service(self, task: Asset) -> bool:
+        """Whether it calls a business service that is not in the package to show its own connection."""
+        referred = self.export.references.get(task, {})
+        services = (guid for guid, asset in referred.items() if asset.kind == kinds.BUSINESS_SERVICE)
+        return any(self.export.linked(guid, task) not in self.export.members for guid in services)
 
     def _designed(self, task: Task, mapping: Asset | None) -> tuple[Task, set[str]]:
         """The task with what its mapping defines, and its mapplets' own names for their parameters."""

@@ -43,7 +43,8 @@ _CHECKED_IN_A_MAPPING = {
     "objects": "sourceObject targetObject lookupObject newObjectName objects objectName "
     "extendedObject.object dbSchema tgtObjectAttributes OWNERNAME dataAdapter.object",
     "SQL": "customQuery advancedFilterExpression advancedFilterCondition dataAdapter.sql partitioning",
-    "parameters": "variables parameters.defaultValue mappletParameter mappletVariable MAPPINGVARIABLE",
+    "parameters": "variables parameters.defaultValue mappletParameter mappletVariable MAPPINGVARIABLE "
+    "WORKFLOWVARIABLE",
     "files and commands": "parameterFileName parameterFileDir preProcessingCmd postProcessingCmd",
 }
 """A task replaces these values of its mapping, so only the value in force is checked, after the rules."""
@@ -71,7 +72,7 @@ _SKIPPED = {"taskProperties": IGNORED_PROPERTIES | {"parameterFileName", "parame
 _REPEATED = _PROPERTY_LISTS | {"sessionPropertiesList", "taskProperties"}
 # Without these numbers, equal properties have equal text.
 _NUMBERING = lazy_regex(rb'\{"\$\$ID":\d+,(?:"\$\$class":\d+,)?')
-_VALUE_KEYS = ("value", "VALUE", "#text")
+_VALUE_KEYS = frozenset({"value", "VALUE", "#text", "currentValue"})
 # A key or a property's name is searched only if it can contain a place: a URI, or a setting such as
 # `fs.s3a.bucket.lake-dev.endpoint`.
 _KEY_WITH_A_PLACE = lazy_regex(r"://|(?:^|\.)fs\.\w+\.")
@@ -149,7 +150,7 @@ class _Walker:
             name = None
         elif name in _SKIPPED.get(parent, IGNORED_PROPERTIES):
             return
-        elif "value" not in value and "#text" not in value and "VALUE" not in value:
+        elif value.keys().isdisjoint(_VALUE_KEYS):
             name = None
         elif _names_a_place(name):
             found += f"{field}.name", name

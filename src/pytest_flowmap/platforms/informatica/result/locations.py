@@ -82,7 +82,8 @@ def _connection(run: Run, endpoint: Effective, before: Effective) -> Location | 
         depends_on=_causes(run, [parameter] if parameter else []),
     )
     saved = endpoint.saved
-    if location.after in saved.former_names and location.before == saved.connection:
+    is_saved = location.before == saved.connection and not isinstance(location.rule, ImportRule)
+    if is_saved and location.after in saved.former_names:
         # The rule gives the saved connection again, under another of its names.
         return _with_names(
             replace(location, before=location.after), (saved.connection or "",), location.after

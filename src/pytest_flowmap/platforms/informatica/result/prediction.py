@@ -94,11 +94,32 @@ class InformaticaPrediction(Prediction):
         return in_words(origin, move, has_request=self._state.rules.request is not None)
 
     def how_to_change(self, text: DecidingText, old: str, new: str | None) -> str:
-        if text.subject.kind == "parameter" and text.role == "hint":
-            return "Nothing in the mapping uses this parameter, so you can remove it"
         if text.subject.kind == "parameter":
-            return "Set this parameter in the parameter file"
+            return self._how_to_set(text)
+        if text.role in ("unread", "secret") and text.subject.kind in (
+            "task",
+            "mapping",
+            "taskflow",
+            "asset",
+        ):
+            return (
+                "No rule reaches this field. Use a parameter if the field takes one, or else edit the asset"
+            )
         return "If a parameter gives it, set that in the parameter file. Otherwise make it a parameter"
+
+    def _how_to_set(self, parameter: DecidingText) -> str:
+        run = self._run_by_label.get((parameter.subject.name.rpartition("/")[0], parameter.subject.suffix))
+        if parameter.role == "hint":
+            return "Nothing in the mapping uses this parameter, so you can remove it"
+        if run and run.start is None:
+            return "No parameter file reaches a mapping without a task. Give it a task, or clear the default"
+        if run and run.names_no_file:
+            return "Name a parameter file in the task, export it again, and set this parameter there"
+        return "Set this parameter in the parameter file"
+
+    @cached_property
+    def _run_by_label(self) -> dict[tuple[str, str], Run]:
+        return {(run.task.label, run.subject.suffix): run for run in self._runs}
 
     def line_to_edit(self, location: Location, move: Move | None = None) -> Position | None:
         origin = self.origin_of(location)

@@ -15,12 +15,12 @@ from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.unread import UnreadPart
 from pytest_flowmap.platforms.informatica.apply.state import State
 from pytest_flowmap.platforms.informatica.package import assets as kinds
-from pytest_flowmap.platforms.informatica.package import taskflows
 from pytest_flowmap.platforms.informatica.package.mappings import model_member, model_without_columns
 from pytest_flowmap.platforms.informatica.package.model import Asset
 from pytest_flowmap.platforms.informatica.package.reader import Package
 from pytest_flowmap.platforms.informatica.package.strings import WITH_A_MAPPING, Strings, strings_in
 from pytest_flowmap.platforms.informatica.package.task_kinds import TASK_KINDS
+from pytest_flowmap.platforms.informatica.package.taskflows.followed import followed_in
 from pytest_flowmap.platforms.informatica.package.xmldata import entries_in
 
 if TYPE_CHECKING:
@@ -100,8 +100,7 @@ def _subjects(state: State) -> dict[Asset, Subject]:
         chosen = dict.fromkeys(export.members)
     for run in state.runs:
         chosen |= dict.fromkeys((run.task.asset, *run.task.designs))
-    replaced = {export.by_guid.get(mapped.source_id or "") for mapped in state.mapped}
-    replaced.update(run.task.asset for run in state.runs if not run.is_imported)
+    replaced = {*state.replaced, *(run.task.asset for run in state.runs if not run.is_imported)}
     return {
         asset: Subject(state.package.kind_of(asset), export.label(asset))
         for asset in chosen
@@ -137,7 +136,7 @@ def _data(package: Package, asset: Asset, is_run: bool) -> Any:
                 root = kinds.xml_root(data, position, is_shared=True)
                 skipped: set[Element] = set()
                 if is_run:
-                    skipped, package.other_inputs[asset] = taskflows.followed_in(root)
+                    skipped, package.other_inputs[asset] = followed_in(root)
                 content = entries_in(root, skipped)
             else:
                 content = parse_json(data, position.file)

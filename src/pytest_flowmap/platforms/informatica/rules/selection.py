@@ -12,14 +12,8 @@ from pytest_flowmap.model.text import Suggester, listed
 from pytest_flowmap.platforms.informatica.package import assets as kinds
 from pytest_flowmap.platforms.informatica.package.model import Asset, Fault
 from pytest_flowmap.platforms.informatica.package.reader import Package
-from pytest_flowmap.platforms.informatica.package.taskflows import (
-    Assignment,
-    Step,
-    Taskflow,
-    Value,
-    evaluated,
-    filled_in,
-)
+from pytest_flowmap.platforms.informatica.package.taskflows.elements import Assignment, Value
+from pytest_flowmap.platforms.informatica.package.taskflows.reader import Step, Taskflow, evaluated, filled_in
 from pytest_flowmap.platforms.informatica.rules.findings import report_on
 from pytest_flowmap.platforms.informatica.rules.reader import Rules
 

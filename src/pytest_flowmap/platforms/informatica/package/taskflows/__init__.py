@@ -1,0 +1,1 @@
+"""Reads which tasks a taskflow starts, and what it hands them."""

@@ -1,0 +1,111 @@
+"""The elements of a taskflow's XML, and the values that they give."""
+
+import re
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from pytest_flowmap.model.regexes import lazy_regex
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+Value = str | None
+"""A text that may refer to fields, as `{$input.Region}`. None if the value is known only at run time."""
+Sets = Literal["parameter", "connection", "object", "parameterFileName", "parameterFileDir"]
+
+FIELD = lazy_regex(r"\{\$((?:input|temp)\.[\w-]+)\}")
+_FILE = lazy_regex(r"/taskProperties(?:\[1\])?/(parameterFileName|parameterFileDir)$")
+_ENDPOINT = lazy_regex(r"/input(?:\[1\])?/(source|target|lookup)(?:\[1\])?/([^/\[]+)(?:\[1\])?/(\w+)$")
+_PARAMETER = lazy_regex(r"/(?:input|inout)(?:\[1\])?/([^/\[]+)(?:\[1\])?$")
+_DATA_TASK = "ICSExecuteDataTask"
+_CALL = lazy_regex(r"\w+:[\w-]+\(")
+_PIECE = r"""'[^']*'|"[^"]*"|\$(?:input|temp)\.[\w-]+"""
+_CONCAT = lazy_regex(rf"(?:fn:)?concat\s*\((?:\s*(?:{_PIECE})\s*,)+\s*(?:{_PIECE})\s*\)")
+
+
+class Assignment(NamedTuple):
+    sets: Sets
+    value: Value
+    name: str = ""
+    """The parameter, or the transformation whose connection or object it sets."""
+    role: str = ""
+
+
+def flow_in(root: "Element") -> "Element":
+    """The taskflow, without the envelope in which it may be exported."""
+    flow = root.find(".//{*}taskflow")
+    return root if flow is None else flow
+
+
+def name_of(element: "Element") -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def all_named(name: str, flow: "Element") -> "list[Element]":
+    """The elements of that name in any namespace. `iterfind` takes three times as long."""
+    candidates = [element for element in flow.iter() if name in element.tag]
+    return [element for element in candidates if name_of(element) == name]
+
+
+def starts_a_task(service: "Element") -> bool:
+    name = service.findtext("{*}serviceName", "").strip()
+    return name == _DATA_TASK or name.startswith("DIExecuteServiceTask")
+
+
+def assignment_by(operation: "Element") -> Assignment | None:
+    """What the operation sets in a task, if anything."""
+    path, value = operation.get("to", ""), value_of(operation)
+    if match := _FILE.search(path):
+        return Assignment(
+            "parameterFileName" if match[1] == "parameterFileName" else "parameterFileDir", value
+        )
+    if (match := _ENDPOINT.search(path)) and match[3] in ("connection", "object"):
+        return Assignment("connection" if match[3] == "connection" else "object", value, match[2], match[1])
+    match = _PARAMETER.search(path)
+    return Assignment("parameter", value, match[1]) if match else None
+
+
+def commands_of(service: "Element") -> list[tuple[str, str]]:
+    """The title of a step that runs a command or calls a service, with each value that it is given."""
+    if starts_a_task(service) or service.findtext("{*}serviceName", "").strip() == "emailNotificationService":
+        return []
+    title = service.findtext("{*}title", "").strip() or "command"
+    given = [
+        item for item in service.iterfind("{*}serviceInput//*") if item.get("source") not in (None, "nested")
+    ]
+    return [(title, value_of(item) or "".join(item.itertext()).strip()) for item in given]
+
+
+def assigned_in(flow: "Element") -> dict[str, Value]:
+    """The fields that the taskflow sets itself, as `temp.Folder`. One that gets several values has None."""
+    values: dict[str, set[Value]] = {}
+    for field in flow.iterfind("{*}tempFields/{*}field"):
+        if initial := initial_value(field):
+            values[f"temp.{field.get('name')}"] = {initial}
+    for operation in all_named("operation", flow):
+        if "/" not in operation.get("to", "/"):
+            values.setdefault(operation.get("to", ""), set()).add(value_of(operation))
+    return {name: next(iter(found)) if len(found) == 1 else None for name, found in values.items()}
+
+
+def initial_value(field: "Element") -> Value:
+    text = field.findtext("{*}options/{*}option[@name='initialvalue']", "").strip()
+    if _CALL.match(text):
+        return f"{{${text}}}"
+    return text or None
+
+
+def value_of(element: "Element") -> Value:
+    match element.get("source"):
+        case "constant":
+            return text_of(element)
+        case "field":
+            return f"{{${text_of(element)}}}"
+    formula = element.findtext("{*}expression", "").strip()
+    if re.fullmatch(_PIECE, formula) or _CONCAT.fullmatch(formula):
+        pieces = re.findall(_PIECE, formula)
+        return "".join(f"{{{piece}}}" if piece.startswith("$") else piece[1:-1] for piece in pieces)
+    return f"{{{formula}}}" if formula.startswith("$") else None
+
+
+def text_of(element: "Element") -> str:
+    return (element.text or "").strip()
