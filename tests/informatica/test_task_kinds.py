@@ -373,3 +373,15 @@ def test_the_query_of_a_powercenter_partition(tmp_path):
     partition = '<PARTITION NAME="Partition #1">{}</PARTITION>'
     assert powercenter_errors(tmp_path, "PROD_DW.S.T", around=partition) == []
     assert powercenter_errors(tmp_path, "DEV_DW.S.T", around=partition) == ["leftover"]
+
+
+def test_the_table_of_a_powercenter_lookup_is_one_fault(tmp_path):
+    lookup = """<TRANSFORMATION NAME="L"><TABLEATTRIBUTE NAME="Lookup table name" VALUE="DEV_DW.S.L"/>
+</TRANSFORMATION><INSTANCE NAME="L" TRANSFORMATION_NAME="L" TRANSFORMATION_TYPE="Lookup Procedure"/>"""
+    body = {
+        "pcsTask.json": [POWERCENTER],
+        "bin/@1.bin": WORKFLOW.replace("</MAPPING>", f"{lookup}</MAPPING>"),
+    }
+    table = TABLE | rows(databases={"DEV_DW": "PROD_DW"})
+    result = run_on(tmp_path, tree_of([Other("t", "zip", body, USED, kind="PCS")]), places=table, derive=True)
+    assert found(result) == [("error", "misplaced")]

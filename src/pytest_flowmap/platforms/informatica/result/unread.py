@@ -18,7 +18,7 @@ from pytest_flowmap.platforms.informatica.package import assets as kinds
 from pytest_flowmap.platforms.informatica.package.mappings import model_member, model_without_columns
 from pytest_flowmap.platforms.informatica.package.model import Asset
 from pytest_flowmap.platforms.informatica.package.reader import Package
-from pytest_flowmap.platforms.informatica.package.strings import WITH_A_MAPPING, Strings, strings_in
+from pytest_flowmap.platforms.informatica.package.strings import Strings, strings_in
 from pytest_flowmap.platforms.informatica.package.task_kinds import TASK_KINDS
 from pytest_flowmap.platforms.informatica.package.taskflows.followed import followed_in
 from pytest_flowmap.platforms.informatica.package.xmldata import entries_in
@@ -79,8 +79,8 @@ class _Strings(UnreadPart):
 
 
 def _read_as_a_task(package: Package, asset: Asset) -> set[str]:
-    """Exactly what was read from a task that has no mapping. That is checked after the rules."""
-    if asset.kind in WITH_A_MAPPING or asset.kind not in TASK_KINDS:
+    """Exactly what was read from a task that is no mapping task. That is checked after the rules."""
+    if asset.kind not in TASK_KINDS:
         return set()
     checked: set[str | None] = set()
     for task in package.tasks_of(asset):
