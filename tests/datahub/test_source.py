@@ -1,11 +1,14 @@
 """What the source environment has, and what another environment may not keep of it."""
 
+import json
+
 import pytest
 from pytest import param
 
 from pytest_flowmap import run
 from pytest_flowmap.api import case_from_python
-from pytest_flowmap.engine import dry_run
+from pytest_flowmap.cases.loader import load_tests
+from pytest_flowmap.engine import dry_run, verdict_of
 from tests.datahub.support import CUSTOM_STEP, edited, flow, found, only, write
 from tests.datahub.test_places import PLACES, promote
 
@@ -113,8 +116,40 @@ def test_a_separate_server_may_not_have_the_sources_host(project, host):
 
 
 def test_one_host_is_fine_on_one_server_or_on_this_machine(project):
-    assert found(apart(project, in_prod="mlHost=lab", servers={"dev": "lab", "prod": "lab"})) == []
+    own_databases = "mlHost=lab\nmlStagingDbName=own-STAGING\nmlFinalDbName=own-FINAL"
+    assert found(apart(project, in_prod=own_databases, servers={"dev": "lab", "prod": "lab"})) == []
     assert found(apart(project, "mlHost=localhost", "mlHost=localhost")) == []
+
+
+def test_on_the_sources_server_a_written_database_must_change(project):
+    errors = apart(project, in_prod="mlHost=lab", servers={"dev": "lab", "prod": "lab"}).errors
+    assert {error.code for error in errors} == {"untouched"}
+
+
+@pytest.mark.parametrize(
+    ("hosts", "servers", "collides"),
+    [
+        (("live", "live"), "separate", True),
+        (("stg", "live"), "separate", False),
+        (("localhost", "localhost"), "separate", False),
+        (("a", "b"), {"dev": "lab", "staging": "live", "prod": "live"}, True),
+    ],
+)
+def test_two_environments_on_one_cluster_may_not_write_one_database(project, hosts, servers, collides):
+    names = ("staging", "prod")
+    files = {f"gradle-{name}.properties": f"mlHost={host}" for name, host in zip(names, hosts, strict=True)}
+    package = write(project, files | {"gradle.properties": DEV.replace("library-dev", "library")})
+    rules = {"properties": {"environmentName": "{{ env }}"}}
+    case = {
+        "package": str(package),
+        "source": "dev",
+        "environments": names,
+        "servers": servers,
+        "rules": rules,
+    }
+    (file := package.parent / "a.flowmap.json").write_text(json.dumps(case))
+    failing = {finding.code for test in load_tests(file, {}) for finding in verdict_of(test).failing}
+    assert failing == ({"collision"} if collides else set())
 
 
 ARCHIVE = {"src/main/ml-config/databases/archive.json": {"database-name": "%%archive%%"}}

@@ -83,3 +83,20 @@ def test_a_cases_row_replaces_an_inherited_one(project, promote, tmp_path):
         f"package: flow.json\n{own}\nexpect: [{{path: '$.outputs[*].bucket', equals: special}}]",
     )
     project.passes(count=2)
+
+
+@pytest.mark.parametrize(
+    "written", ["{environments: [dev, test], reason: A lab.}", "environments: [dev, test], reason: A lab."]
+)
+def test_same_can_be_for_some_environments(promote, written):
+    def codes(prod):
+        rows = f'storage,s3://in-dev,s3://in-dev,{prod},,"{written}"\nstorage,,,,s3://ref,\n'
+        return {finding.code for finding in promote(f"kind,dev,test,prod,shared,same\n{rows}").errors}
+
+    assert codes("s3://in-prod") == set()
+    assert "collision" in codes("s3://in-dev")
+
+
+def test_same_that_cannot_be_read_gives_its_line(promote):
+    with pytest.raises(FlowmapError, match=r"p\.csv:2: Under `same`, write a reason"):
+        promote('kind,dev,prod,same\nstorage,s3://a,s3://b,"{environments: [dev"\n')

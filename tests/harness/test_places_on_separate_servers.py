@@ -15,6 +15,7 @@ KEPT = connection("Warehouse", "Warehouse")
 NO_ROW = {"storage": [row("s3://a", "s3://b", "s3://c")]}
 EQUAL_NAMES = {"connections": [row("Warehouse", "Warehouse", "Warehouse")]}
 EQUAL_DATABASES = {"databases": [row("HR", "HR", "HR")]}
+ONE_CLUSTER = {"same": {"environments": ["staging", "prod"], "reason": "One cluster."}}
 
 
 def through(connection, name="s.t", **more):
@@ -55,6 +56,18 @@ CASES = {
         through(KEPT, "HR.s.t", is_hosted=True),
         EQUAL_DATABASES,
         SEPARATE,
+        ["collision"],
+    ),
+    "equal databases in one cloud, behind connections with other names": (
+        through(connection("Warehouse", "Live"), "HR.s.t", is_hosted=True),
+        EQUAL_DATABASES | {"connections": [row("Warehouse", "Staging", "Live")]},
+        SEPARATE,
+        ["collision"],
+    ),
+    "equal schemas behind one connection of one server": (
+        through(connection("Warehouse", "Live")),
+        {"databases": [row("d", "s", "s")], "connections": [row("Warehouse", "Live", "Live") | ONE_CLUSTER]},
+        ONE_LIVE,
         ["collision"],
     ),
     "equal names on two servers": (through(KEPT), EQUAL_NAMES, SEPARATE, []),

@@ -52,3 +52,18 @@ def test_a_row_asks_no_value_of_a_mapping_without_a_task(tmp_path):
 def test_a_misspelt_parameter(tmp_path):
     findings = derived(tmp_path, COMMAND, table("$$plase")).findings
     assert any("which has `$$place`. Is it misspelt?" in finding.message for finding in findings)
+
+
+@pytest.mark.parametrize(
+    ("value", "severities"),
+    [("dev", ["error"]), ("DEV", ["error"]), ("https://api-dev.acme.com", ["warning"]), ("devices", [])],
+)
+def test_a_copied_value_with_the_sources_name_and_the_row_that_replaces_it(tmp_path, value, severities):
+    (tmp_path / "dev.param").write_text(f"$$stage={value}")
+    assets = package(source(ORACLE, "T"), keys={"postProcessingCmd": "load.sh $$stage"}, stage="")
+    findings = derived(tmp_path, assets, {}, sourceParameterFile="dev.param").findings
+    assert [finding.severity for finding in findings if finding.code == "leftover"] == severities
+
+    result = derived(tmp_path, assets, table("$$stage", "names"), sourceParameterFile="dev.param")
+    assert result.findings == []
+    assert b"prod" in result.real.prediction.deployment()["sales.param"]

@@ -31,6 +31,15 @@ def branches(*flows, kind="exclusive"):
     return f'<container type="{kind}">{"".join(f"<flow>{steps}</flow>" for steps in flows)}</container>'
 
 
+def after_success(steps, on_error):
+    flows = f'<flow id="ok">{steps}</flow><flow>{on_error}</flow>'
+    return f'<eventContainer>{flows}<link targetId="ok" type="containerLink"/></eventContainer>'
+
+
+def jump(to):
+    return f"<jumpTo>{link(to)}</jumpTo>"
+
+
 def run(folder, steps, above=""):
     assets = package(source(ORACLE, "A", {"Database": "$$db", "Schema": "S"}), file=None, db="DEV_DW")
     flow = Other("tf", "xml", f"<taskflow>{above}<flow>{steps}</flow></taskflow>", kind="TASKFLOW")
@@ -58,11 +67,11 @@ FLOWS = {
     "in the only branch that goes on": (branches(PROD, "<end/>") + task(), ["PROD_DW"]),
     "before the task's branch": (PROD + branches(TEST, task()), ["PROD_DW"]),
     "perhaps replaced": (PROD + branches(TEST, "") + task(), ["PROD_DW", "TEST_DW"]),
-    "after a task's success": (
-        f'<eventContainer><flow id="ok">{PROD}</flow><flow/><link targetId="ok" type="containerLink"/>'
-        f"</eventContainer>{task()}",
-        ["PROD_DW"],
-    ),
+    "after a success, if an error ends the run": (after_success(PROD, "<throw/>") + task(), ["PROD_DW"]),
+    "after a success, if an error does not": (after_success(PROD, "") + task(), ["DEV_DW", "PROD_DW"]),
+    "jumped over": (branches(jump("task"), "") + PROD + task(), ["DEV_DW", "PROD_DW"]),
+    "jumped to": (branches(jump("PROD_DW"), "") + PROD + task(), ["PROD_DW"]),
+    "before a jump back": (PROD + task() + branches(TEST + jump("task"), ""), ["PROD_DW", "TEST_DW"]),
     "in an error handler": (
         f"<eventContainer><flow>{PROD}</flow></eventContainer>{task()}",
         ["DEV_DW", "PROD_DW"],

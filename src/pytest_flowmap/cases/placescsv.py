@@ -5,11 +5,11 @@ import io
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pytest_flowmap.files.disk import decode
 from pytest_flowmap.files.jsontext import Steps
-from pytest_flowmap.files.node import Node, Origin
+from pytest_flowmap.files.node import Node, Origin, parse_file
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.places import SECTIONS, SHARED
 from pytest_flowmap.model.regexes import lazy_regex
@@ -35,7 +35,7 @@ def read_places_csv(node: Node, environments: Collection[str]) -> Node:
     file = node.path()
     (header_line, header), *lines = from_the_header(decode(node.read_bytes(), file), file).lines
     columns = _column_names(header, environments, Position(file, header_line))
-    sections: dict[str, list[dict[str, str]]] = {}
+    sections: dict[str, list[dict[str, Any]]] = {}
     line_numbers: dict[Steps, int] = {(): header_line}
     for number, fields in lines:
         if any(fields[len(columns) :]):
@@ -55,7 +55,7 @@ def read_places_csv(node: Node, environments: Collection[str]) -> Node:
             section = _section_of(row.pop(_KIND, ""), Position(file, number))
             rows = sections.setdefault(section, [])
             line_numbers[section, len(rows)] = number
-            rows.append(_with_shared_value(row, environments))
+            rows.append(_with_same_read(_with_shared_value(row, environments), Position(file, number)))
     if not sections:
         raise FlowmapError("The table has no rows below its header.", Position(file, header_line))
     return Node(sections, Origin(file.parent, file, lambda: line_numbers))
@@ -107,6 +107,19 @@ def _section_of(kind: str, position: Position) -> str:
     if kind.lower() not in _SECTIONS:
         raise FlowmapError(unknown_name("kind of place", kind, SECTIONS), position)
     return _SECTIONS[kind.lower()]
+
+
+def _with_same_read(row: dict[str, str], position: Position) -> dict[str, Any]:
+    """Reads `{environments: [dev, test], reason: …}` under `same`, as a case file has it."""
+    text = row.get("same", "")
+    if not text.startswith(("{", "environments:")):
+        return row
+    try:
+        written = text if text.startswith("{") else f"{{{text}}}"
+        return row | {"same": parse_file(written.encode(), Path("same.yaml")).value}
+    except FlowmapError:
+        message = "Under `same`, write a reason, or else `{environments: [dev, test], reason: One lab.}`."
+        raise FlowmapError(message, position) from None
 
 
 def _with_shared_value(row: dict[str, str], environments: Collection[str]) -> dict[str, str]:

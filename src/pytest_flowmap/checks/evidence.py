@@ -45,7 +45,9 @@ class TableEvidence(Evidence):
     def mentions_in(self, text: DecidingText) -> Iterator[Mention[Value]]:
         """The values of other environments that the text contains."""
         own = (self.places.environment, SHARED)
-        return self._search_in(text).mentions_in(text, lambda value: value.environment in own)
+        mentions = self._search_in(text).mentions_in(text, lambda value: value.environment in own)
+        # The first part of a value may be any word, such as the schema in `staging.orders`.
+        return (mention for mention in mentions if mention.is_certain or not mention.owner.row.is_implied)
 
     def names_in(self, text: DecidingText) -> Iterator[Name[Value]]:
         return self._search_in(text).names_in(text)
@@ -108,11 +110,13 @@ _IN_AZURE = lazy_regex(
 
 @lru_cache(maxsize=16)
 def _search_for(table: Table, kind: Kind | None = None) -> TextSearch[Value]:
-    values = [value for value in table.values if kind in (None, value.row.kind)]
+    values = [value for value in (*table.values, *table.implied_values) if kind in (None, value.row.kind)]
     # Sort, so that the order of rows and keys does not affect which environment a message names.
     values.sort(key=lambda value: (value.environment, value.row.name))
     return TextSearch(
-        Name(spelling, value.row.kind, value, value.row) for value in values for spelling in _spellings(value)
+        Name(spelling, value.row.kind, value, None if value.row.is_implied else value.row)
+        for value in values
+        for spelling in _spellings(value)
     )
 
 

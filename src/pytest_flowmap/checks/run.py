@@ -20,6 +20,7 @@ WITH_A_TABLE = (
     unused.misspelt_rows,
     unused.unused_rows_of_a_lone_case,
     texts.source_name_outside_the_rows,
+    texts.source_name_in_parameters,
     texts.other_environments_in_texts,
     texts.replaced_by_another_value,
 )

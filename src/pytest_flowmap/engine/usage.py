@@ -80,6 +80,7 @@ def hand_over(
         return findings
     prediction = result.real.prediction
     usage = Usage(uses_of(result), prediction.deployment_name, list(prediction.installed_files()))
+    usage.server = prediction.server_name
     usage.called_objects = list(prediction.called_objects())
     usage.entity_names = list(prediction.entity_names())
     texts = {text for names in usage.entity_names for text in names.texts()}

@@ -79,12 +79,14 @@ class Placements:
         behind = location.behind
         if behind is None or location.is_global:
             return False
+        # Separate servers often lead to the same cloud account, whatever they call their connections.
+        if location.is_hosted and placement.row and self.places.servers.are_apart(first, second):
+            return False
         through = self.of(behind)
         row, is_in_both = through.row, through.found.of(first) and through.found.of(second)
         if row and row.values.get(first) != row.values.get(second) and not is_in_both:
             return True
-        # Connections of the same name on two servers often lead to the same cloud account.
-        if location.is_hosted and placement.row:
+        if placement.row and (location.is_hosted or self.places.servers.are_together(first, second)):
             return False
         says_same = row is not None and row.may_share(first, second)
         return behind.kind in ON_A_SERVER and (says_same or self.are_two_objects(behind, first, second))

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.locations import Kind, Location, Rename
-from pytest_flowmap.model.prefixes import BUCKET_SCHEMES, Parts, end_of_prefix, parts_of
+from pytest_flowmap.model.prefixes import BUCKET_SCHEMES, Parts, default_prefix, end_of_prefix, parts_of
 from pytest_flowmap.model.secrets import masked_text
 from pytest_flowmap.model.servers import ONE_SERVER, Servers
 from pytest_flowmap.model.uris import parse_uri
@@ -43,6 +43,8 @@ class Row(Struct, frozen=True, eq=False, dict=True):
     parameter: str | None = None
     same: Same | None = None
     position: Position | None = None
+    is_implied: bool = False
+    """Whether nobody wrote it: it has the buckets or databases in which another row's values lie."""
 
     @property
     def is_shared(self) -> bool:
@@ -85,6 +87,19 @@ class Value(Struct, frozen=True, gc=False):
         """Whether the value is a path without a host. Such a value matches on any host."""
         parts = self.parts
         return parts.is_rooted and not parts.host
+
+    @property
+    def root(self) -> str | None:
+        """The bucket, host or database that the value starts with. None for a path, and for other kinds."""
+        kind, parts = self.row.kind, self.parts
+        is_on_a_disk = self.is_path or "".join(parts.names[:1]).endswith(":") or self.text.startswith("$")
+        if kind not in ("storage", "database") or is_on_a_disk or not parts.names:
+            return None
+        return default_prefix(kind, self.text)
+
+    @property
+    def root_key(self) -> Hashable:
+        return self.root and (self.row.kind, self.parts.names[0])
 
     def differs_from(self, after: Parts, before: Parts | None) -> bool:
         """Whether a location that this value matches has another port or scheme than the row states."""
@@ -140,6 +155,22 @@ class Table:
     def hosts(self) -> "Table":
         """The rows that move a host or bucket, and no folder."""
         return Table([row for row in self.rows if row.kind == "storage" and _moves_only_hosts(row)])
+
+    @cached_property
+    def implied_values(self) -> list[Value]:
+        """The buckets and databases that have no row, although values lie in them.
+
+        With the row `{dev: acme-dev.sales, prod: acme-prod.sales}`, all of `acme-dev` is development's.
+        """
+        implied: dict[Hashable, Value] = {}
+        for row in sorted(self.rows, key=lambda row: row.name):
+            roots = {name: root for name in row.values if (root := Value(row, name).root)}
+            outer = Row(row.kind, row.name, roots, position=row.position, is_implied=True)
+            for name in () if row.is_shared else roots:
+                key = row.kind, outer.parts[name].names
+                if key not in self._filed:
+                    implied.setdefault((key, name), Value(outer, name))
+        return list(implied.values())
 
     def equal_to(self, value: Value) -> list[Value]:
         """The values that name the very same place, in any row."""

@@ -89,6 +89,11 @@ class Prediction(ViewShape):
         """What the package is imported into, if a later package replaces an earlier one there."""
         return None
 
+    @property
+    def server_name(self) -> str | None:
+        """The server that the package is deployed to, if the package itself names it."""
+        return None
+
     def import_options(self) -> Mapping[str, str | None]:
         """The settings of the import itself, beside its rules. `--flowmap-base` compares them."""
         return {}

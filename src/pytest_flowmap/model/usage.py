@@ -74,6 +74,7 @@ class Usage(Struct):
     uses: list[LocationUse]
     deployment: str | None
     installed_files: list[InstalledFile] = []
+    server: str | None = None
     called_objects: list[CalledObject] = []
     entity_names: list[NamesOfAType] = []
     masked_names: dict[str, str] = {}

@@ -71,11 +71,14 @@ def between_environments(members: list[Member]) -> Iterator[tuple[Test, Finding]
         for member, use in writes:
             environment = member.test.environment
             is_known = use.may_be_shared or str(use.location.subject) in member.usage.known_as_shared
-            if environment is None or environment in first or not use.location.is_global:
+            if environment is None or environment in first or not _needs_no_connection(use.location):
                 continue
             address = use.location.address_after
             others = [
-                write for write in first.values() if is_one_place(address, write[1].location.address_after)
+                (other, its_use)
+                for other, its_use in first.values()
+                if is_one_place(address, its_use.location.address_after)
+                and (use.location.is_global or member.is_on_one_server_with(other))
             ]
             if others and not is_known:
                 other, its_use = others[0]
@@ -87,6 +90,11 @@ def between_environments(members: list[Member]) -> Iterator[tuple[Test, Finding]
                 )
                 yield member.finding(_severity((member, use), others[0]), "collision", use, its_use, message)
             first[environment] = member, use
+
+
+def _needs_no_connection(location: Location) -> bool:
+    """Whether it is in a bucket or on a host, or is a database inside the platform's own server."""
+    return location.is_global or (location.is_local and location.kind == "database")
 
 
 def _by_name(members: list[Member]) -> list[list[_Write]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import lru_cache, reduce
 from itertools import combinations
 from operator import and_
@@ -36,6 +36,7 @@ def invalid_rows(evidence: TableEvidence) -> Iterator[Finding]:
             yield from _faults_within(row, named, evidence.places.source)
             yield from _crossed_with_the_source(row, placements, evidence)
             yield from _equal_values(row, placements, evidence)
+            yield from _in_anothers_root(row, evidence.places.table, evidence.places.source)
             yield from _old_and_new_name(row, placements, evidence.places)
     yield from _connections_in_two_forms(evidence)
 
@@ -252,6 +253,35 @@ def _equal_values(row: Row, placements: list[Placement], evidence: TableEvidence
                 + how_to_share(row, evidence.places)
             )
             yield row_fault(row, "error", message, "equal-values")
+
+
+def _in_anothers_root(row: Row, table: Table, source: str) -> Iterator[Finding]:
+    """Warns of `test: s3://lake-prod/tmp`, if another row makes that bucket prod's and gives test another."""
+    for value in _values_of(row):
+        name, owner = value.environment, _owners_of_roots(table).get((value.root_key, value.environment))
+        if owner is None or name == source or row.may_share(name):
+            continue
+        # Two equal values are a fault of their own, and so is a value with only another's name.
+        if len(value.parts.names) > 1 and not _foreign_names(value) and not _host_has_the_name(value, source):
+            message = (
+                f"The value for {name} is `{value.text}`, but the row of `{owner.row.name}` gives "
+                f"`{owner.root}` to {owner.environment}. If {name} may use it too, add `same: REASON`."
+            )
+            yield row_fault(row, "warning", message, "other-name")
+
+
+@lru_cache(maxsize=16)
+def _owners_of_roots(table: Table) -> dict[tuple[Hashable, str], Value]:
+    """By a bucket or database and an environment: a value that shows it to be another environment's."""
+    owners: dict[tuple[Hashable, str], Value] = {}
+    for row in sorted(table.rows, key=lambda row: row.name):
+        roots = {value: value.root_key for value in _values_of(row)}
+        for value, key in roots.items():
+            # One folder in a bucket says nothing about the rest, unless the bucket has the owner's name.
+            if key and (len(value.parts.names) == 1 or has_word(value.root or "", value.environment)):
+                for other in (other for other, its_key in roots.items() if its_key != key):
+                    owners.setdefault((key, other.environment), value)
+    return owners
 
 
 def _old_and_new_name(row: Row, placements: list[Placement], places: Places) -> Iterator[Finding]:

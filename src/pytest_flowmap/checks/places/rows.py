@@ -84,10 +84,12 @@ def _write_on_one_connection(placement: Placement, evidence: TableEvidence) -> I
 
 
 def _is_that_very_connection(other: Value, connection: Placement, places: Places) -> bool:
-    """Whether a uuid shows it. With only a name, `same` may also mean that each server has its own."""
+    """Whether a uuid or `servers` shows it. Otherwise `same` may also mean that each server has its own."""
     location = connection.location
     if places.servers.are_apart(places.environment, other.environment):
         return False
+    if places.servers.are_together(places.environment, other.environment):
+        return True
     is_kept = other.environment == places.source and not location.has_moved
     has_uuid = any(form_of(alias) == "uuid" for alias in location.after_aliases)
     return form_of(other.text) == "uuid" or (is_kept and has_uuid)

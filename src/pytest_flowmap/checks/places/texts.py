@@ -12,8 +12,8 @@ from pytest_flowmap.model.placement import Placement
 from pytest_flowmap.model.places import SECTION_OF, SHARED, Places
 from pytest_flowmap.model.prefixes import parts_of
 from pytest_flowmap.model.records import Details, Finding, Severity, finding_at, finding_on
-from pytest_flowmap.model.secrets import MASK
-from pytest_flowmap.model.text import has_word, shown, words_of
+from pytest_flowmap.model.secrets import MASK, is_secret
+from pytest_flowmap.model.text import has_word, shown, words_of, yaml_scalar
 
 
 def other_environments_in_texts(evidence: TableEvidence) -> Iterator[Finding]:
@@ -62,7 +62,7 @@ def replaced_by_another_value(evidence: TableEvidence) -> Iterator[Finding]:
         rows_after = {name.row for name in search.names_in(text)}
         for mention in evidence.mentions_in(replace(text, text=text.before)):
             row = mention.owner.row
-            if row in rows_after or environment not in row.values:
+            if row in rows_after or row.is_implied or environment not in row.values:
                 continue
             result = "" if text.role == "hint" else f" The text becomes {shown(text.text)}."
             message = (
@@ -95,6 +95,37 @@ def source_name_outside_the_rows(evidence: TableEvidence) -> Iterator[Finding]:
                 break
 
 
+def source_name_in_parameters(evidence: TableEvidence) -> Iterator[Finding]:
+    """Reports a value such as `$$env=dev`. It is no place, but a command or a query may make one of it."""
+    places = evidence.places
+    source, environment = places.source, places.environment
+    if has_word(environment, source):
+        return
+    with_a_row = {name for _, name in places.table.by_parameter}
+    for parameter in evidence.prediction.other_parameters():
+        name, value = parameter.field, parameter.text
+        if not has_word(value, source) or has_word(value, environment) or is_secret(name):
+            continue
+        is_in_the_table = any(found.row for found in evidence.names_in(parameter))
+        if name in with_a_row or is_in_the_table or any(evidence.mentions_in(parameter)):
+            continue
+        row = f"{{parameter: {yaml_scalar(name)}, {yaml_scalar(environment)}: …}}"
+        message = (
+            f"`{name}` is {shown(value)}, which has the name `{source}`. If it differs in {environment}, add "
+            f"`- {row}` under `names`, and fill in the `…`. If not, `allow` this finding."
+        )
+        is_the_name = value.strip("'\" ").casefold() == source.casefold()
+        severity: Severity = "error" if is_the_name and _tells_environments_apart(places) else "warning"
+        details = Details(position=parameter.position, cause=name, tag="source-name", found=source)
+        yield finding_on(severity, "leftover", parameter.subject, message, **details)
+
+
+def _tells_environments_apart(places: Places) -> bool:
+    """Whether some row shows that the team uses the source's name to tell its environments apart."""
+    source = places.source
+    return any(has_word(row.old or "", source) and not has_word(row.new, source) for row in places.renames)
+
+
 def _uncovered_names(placement: Placement, evidence: TableEvidence) -> Iterator[tuple[str, str]]:
     """The parts of the location that no row covers, each with its level, from the outermost."""
     location, row = placement.location, placement.row
@@ -122,9 +153,7 @@ def _uncovered_names(placement: Placement, evidence: TableEvidence) -> Iterator[
 
 def _source_name_finding(location: Location, level: str, name: str, places: Places) -> Finding:
     source, environment = places.source, places.environment
-    tells_apart = any(
-        has_word(row.old or "", source) and not has_word(row.new, source) for row in places.renames
-    )
+    tells_apart = _tells_environments_apart(places)
     is_error = tells_apart and level not in ("folder", "file", "table") and not has_word(name, environment)
     message = (
         f"This {location.subject.kind} {location.verb} {shown(location.after)}, whose {level} `{name}` has "

@@ -56,6 +56,17 @@ class Gradle:
     def value(self, key: str, default: str = "") -> str:
         return self.values.get(key, Setting(default)).value
 
+    @property
+    def cluster(self) -> str | None:
+        """The host, unless it is this machine, which can be another one for each deployment."""
+        host = self.value(HOST).strip().lower()
+        return None if host in ("", "localhost", "127.0.0.1") else host
+
+    @property
+    def has_its_own_host(self) -> bool:
+        """A host that it only inherits is often replaced on the command line."""
+        return HOST in self.from_environment or HOST in self.given
+
     def position(self, key: str) -> Position | None:
         return self.values[key].position if key in self.values else None
 

@@ -3,23 +3,22 @@
 from pytest_flowmap.model.locations import Kind, Location
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.text import has_word
-from pytest_flowmap.platforms.datahub.apply.gradle import BASE_FILE, HOST, Gradle
+from pytest_flowmap.platforms.datahub.apply.gradle import BASE_FILE, HOST
 from pytest_flowmap.platforms.datahub.apply.source import source_left_behind
 from pytest_flowmap.platforms.datahub.checks.review import Review
 
-_THIS_MACHINE = ("", "localhost", "127.0.0.1")
 _KINDS: tuple[Kind, ...] = ("database", "storage")
 
 
 def check_host(review: Review) -> None:
     """Warns if an environment that `servers` puts on another server has no `mlHost` of its own."""
-    gradle, host = review.gradle, _host(review.gradle)
-    if not review.log.is_on_another_server or host in _THIS_MACHINE:
+    gradle, host = review.gradle, review.gradle.cluster
+    if not review.log.is_on_another_server or host is None:
         return
     source = source_left_behind(review.log)
-    if HOST not in gradle.from_environment and HOST not in gradle.given:
+    if not gradle.has_its_own_host:
         origin = f"which this environment inherits from `{BASE_FILE}`"
-    elif source and host == _host(review.state.in_source.gradle):
+    elif source and host == review.state.in_source.gradle.cluster:
         origin = f"as it is in `{source}`"
     else:
         return
@@ -28,10 +27,6 @@ def check_host(review: Review) -> None:
         f"Set `{HOST}` to that server in {gradle.where_to_set(HOST)}."
     )
     review.warning("uncertain", Subject("property", HOST), message, gradle.position(HOST))
-
-
-def _host(gradle: Gradle) -> str:
-    return gradle.value(HOST).strip().lower()
 
 
 def check_other_databases(review: Review) -> None:

@@ -83,17 +83,25 @@ class DataHubPrediction(Prediction):
     def _locations(self) -> list[tuple[str, Location]]:
         return locations_by_field(self._state)
 
+    @property
+    def server_name(self) -> str | None:
+        gradle = self._state.gradle
+        return gradle.cluster if gradle.has_its_own_host else None
+
     def find_locations(self) -> Iterator[Location]:
         return (location for _, location in self._locations)
 
     def movable(self) -> Iterator[Movable]:
         """The locations that are still the source's own: they have its name, or are on the network.
 
-        Others may stay, since `mlHost` can lead to another cluster with the same names.
+        Others may stay, since `mlHost` can lead to another cluster, unless `servers` says that it does not.
         """
         source = source_left_behind(self.log)
         for location in self.locations:
-            is_its_own = source and (not location.is_local or has_word(location.after or "", source))
+            is_shared = location.access == "write" and self.log.is_on_the_source_server
+            is_its_own = source and (
+                is_shared or not location.is_local or has_word(location.after or "", source)
+            )
             if is_its_own and not location.has_moved:
                 yield Movable(location, position=self.line_to_edit(location))
 

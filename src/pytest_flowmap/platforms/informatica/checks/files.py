@@ -6,7 +6,7 @@ from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.rules import DERIVED
 from pytest_flowmap.model.subjects import Subject
-from pytest_flowmap.model.text import listed
+from pytest_flowmap.model.text import has_word, listed
 from pytest_flowmap.model.typos import mistyped
 from pytest_flowmap.platforms.informatica.apply.state import Run, Scope, State
 from pytest_flowmap.platforms.informatica.package import assets as kinds
@@ -79,9 +79,32 @@ def check_files(state: State, log: Log) -> None:
         if run.names_no_file and run.task.mode != kinds.SQL_ELT:
             _check_without_a_file(run, files, log)
     _check_use(files, runs, state, log)
+    _check_names_of_files(files, runs, log)
     _check_source_files(state, runs, log)
     _check_passed_over(files, log)
     _check_other_readers(state, log)
+
+
+def _check_names_of_files(files: ShippedFiles, runs: list[Run], log: Log) -> None:
+    """Reports a task that asks for a file such as `sales_dev.param` outside the source."""
+    source, environment = log.source, log.environment
+    if not (source and environment) or has_word(environment, source):
+        return
+    for run in runs:
+        name = leaf_of(run.file_name or "")
+        if not has_word(name, source):
+            continue
+        message = (
+            f"`{run.task.name}` reads the parameter file `{name}`, which has the name `{source}`. Check that "
+            f"{environment}'s agent has its own values in that file."
+        )
+        is_passed_over = files.is_single and files.path.name == leaf_of(run.task.file_name or "") != name
+        if is_passed_over:
+            message = (
+                f"A taskflow's step gives `{run.task.name}` the parameter file `{name}`, in place of "
+                f"`{files.path.name}`, which is the one that you test. Change the step."
+            )
+        log.report(error_if(is_passed_over), "leftover", run.subject, message, cause=name, tag="file-name")
 
 
 def _check_passed_over(files: ShippedFiles, log: Log) -> None:

@@ -211,6 +211,11 @@ class UnusedLines:
                 message = (
                     f"Nothing uses `{line.parameter}`, and nothing sets `{meant}`. Did you mean `{meant}`?"
                 )
+                if file is self._state.rules.parameter_set and meant == line.parameter:
+                    message = (
+                        f"`{meant}` is an input of a sub-taskflow, and flowmap assumes that only the step "
+                        "that starts it gives it inputs. Add the input to the outer taskflow, and hand it on."
+                    )
                 report_on(line, self._log, "error", "unused-rule", message, "typo")
                 self._usage.explain(meant, line)
             else:

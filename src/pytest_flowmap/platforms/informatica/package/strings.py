@@ -12,6 +12,7 @@ from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.secrets import is_secret
 from pytest_flowmap.platforms.informatica.package import assets as kinds
 from pytest_flowmap.platforms.informatica.package.properties import key_of
+from pytest_flowmap.platforms.informatica.package.taskflows.elements import RUNTIME_OF_A_STEP
 
 _NO_EFFECT = {
     "descriptions": "description shortDescription notes tags Description Tags DESCRIPTION annotations",
@@ -66,7 +67,7 @@ _PROPERTY_LISTS = frozenset(
     ]
 )
 # The text of a notification has no effect, and the other two are locations.
-IGNORED_PROPERTIES = frozenset({"Email Body", "Email Subject", "Runtime Environment", "referenceTo"})
+IGNORED_PROPERTIES = frozenset({"Email Body", "Email Subject", RUNTIME_OF_A_STEP, "referenceTo"})
 # `taskProperties` has copies of two of the task's own keys.
 _SKIPPED = {"taskProperties": IGNORED_PROPERTIES | {"parameterFileName", "parameterFileDir"}}
 _REPEATED = _PROPERTY_LISTS | {"sessionPropertiesList", "taskProperties"}

@@ -29,6 +29,7 @@ class Start(NamedTuple):
     assignments: tuple[Assignment, ...] = ()
     as_exported: tuple[Assignment, ...] = ()
     """What the step passes to the task in the source, without the case's inputs and parameter set."""
+    depends_on_a_branch: bool = False
 
 
 class _Call(NamedTuple):
@@ -133,15 +134,19 @@ class Selection:
             if flow is None:
                 continue
             self.flows[asset] = flow
-            fields = flow.fields(self._given(asset, flow) if asset == outermost else call.inputs)
-            exported = flow.fields(call.exported_inputs)
+            if asset == outermost:
+                fields, exported = flow.fields(self._given(asset, flow)), flow.fields({})
+            else:
+                empty = _inputs_left_empty(flow)
+                fields, exported = flow.fields(empty | call.inputs), flow.fields(empty | call.exported_inputs)
             self.inputs.update(((asset, name, fields[f"input.{name}"] or ""), None) for name in flow.inputs)
             for title, text in flow.commands:
                 self.commands[asset, title, filled_in(text, fields)] = None
             for step in flow.steps:
                 given, as_exported = _evaluated(step, fields), _evaluated(step, exported)
                 starts += [
-                    Start(task, call.flows, given, as_exported) for task in self._tasks_of(step, asset)
+                    Start(task, call.flows, given, as_exported, step.depends_on_a_branch)
+                    for task in self._tasks_of(step, asset)
                 ]
             for subflow in flow.subflows:
                 inner = export.linked(subflow.guid, asset)
@@ -174,6 +179,12 @@ class Selection:
                 given[name] = rule.value
                 self._log.hit(rule)
         return given
+
+
+def _inputs_left_empty(subflow: Taskflow) -> dict[str, Value]:
+    """Only the step that starts a sub-taskflow can give it inputs, unless it has a parameter set."""
+    unset = [name for name, initial in subflow.inputs.items() if initial is None]
+    return {} if subflow.parameter_set else dict.fromkeys(unset, "")
 
 
 def _evaluated(step: Step, fields: dict[str, Value]) -> tuple[Assignment, ...]:

@@ -12,6 +12,7 @@ Value = str | None
 """A text that may refer to fields, as `{$input.Region}`. None if the value is known only at run time."""
 Sets = Literal["parameter", "connection", "object", "parameterFileName", "parameterFileDir"]
 
+RUNTIME_OF_A_STEP = "Runtime Environment"
 FIELD = lazy_regex(r"\{\$((?:input|temp)\.[\w-]+)\}")
 _FILE = lazy_regex(r"/taskProperties(?:\[1\])?/(parameterFileName|parameterFileDir)$")
 _ENDPOINT = lazy_regex(r"/input(?:\[1\])?/(source|target|lookup)(?:\[1\])?/([^/\[]+)(?:\[1\])?/(\w+)$")
@@ -70,7 +71,10 @@ def commands_of(service: "Element") -> list[tuple[str, str]]:
         return []
     title = service.findtext("{*}title", "").strip() or "command"
     given = [
-        item for item in service.iterfind("{*}serviceInput//*") if item.get("source") not in (None, "nested")
+        item
+        for item in service.iterfind("{*}serviceInput//*")
+        # The step's runtime environment is a location, which the import maps.
+        if item.get("source") not in (None, "nested") and item.get("name") != RUNTIME_OF_A_STEP
     ]
     return [(title, value_of(item) or "".join(item.itertext()).strip()) for item in given]
 

@@ -26,11 +26,28 @@ class Order:
             if element is taskflow or name_of(element) in _WITH_STEPS:
                 self._parent |= dict.fromkeys(element, element)
                 pending += reversed(_as_linked(element))
+        by_id = {element.get("id"): element for element in self._rank}
+        self._jumps = {
+            jump: by_id[link.get("targetId")]
+            for jump in self._rank
+            if name_of(jump) == "jumpTo"
+            for link in jump.iterfind("{*}link[@targetId]")
+            if link.get("targetId") in by_id
+        }
+        """The step at which each Jump step goes on."""
 
     def last_before(self, step: "Element", candidates: "Iterable[Element]") -> "list[Element | None]":
         """The candidates that can be the last to run before the step, and None if perhaps none has run."""
         known = [each for each in candidates if each in self._rank]
-        earlier = [each for each in known if self._rank[each] < self._rank.get(step, 0)]
+        found = self._last_without_jumps(step, known)
+        earliest = min(-1 if each is None else self._rank[each] for each in found)
+        for jump, target in self._jumps.items():
+            if earliest < self._rank[target] <= self._rank.get(step, 0):
+                found += self._last_without_jumps(jump, known)
+        return list(dict.fromkeys(found))
+
+    def _last_without_jumps(self, step: "Element", candidates: "list[Element]") -> "list[Element | None]":
+        earlier = [each for each in candidates if self._rank[each] < self._rank.get(step, 0)]
         around_the_step, certain = set(self._with_parents(step)), self._sure_to_run_one(earlier)
         found: list[Element | None] = []
         decided_in = None
@@ -62,15 +79,17 @@ class Order:
 
 
 def _ways_through(element: "Element") -> "list[Element]":
-    """The branches of a Decision that lead on, or the branch that follows a task that has succeeded."""
+    """A Decision's branches, or a task's paths for success and errors, that lead to the next step."""
     if name_of(element) not in _WITH_BRANCHES or element.get("type") == "parallel":
         return []
     branches = element.findall("{*}flow")
-    if name_of(element) == "container":
-        return [branch for branch in branches if not any(name_of(step) in _LEAVING for step in branch)]
-    # An error handler's link is in its `catch`. Without a branch for success, the task leads straight on.
+    ways = [branch for branch in branches if not any(name_of(step) in _LEAVING for step in branch)]
+    # An error handler's link is in its `catch`. Without a path for success, the task itself leads on.
     linked = {link.get("targetId") for link in element.iterfind("{*}link[@targetId]")}
-    return [branch for branch in branches if branch.get("id") in linked] or [element]
+    has_no_path = name_of(element) == "eventContainer" and linked.isdisjoint(
+        each.get("id") for each in branches
+    )
+    return [*ways, element] if has_no_path else ways
 
 
 def _as_linked(parent: "Element") -> "list[Element]":

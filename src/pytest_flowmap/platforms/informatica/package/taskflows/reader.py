@@ -34,6 +34,8 @@ class Step(NamedTuple):
     guid: str | None = None
     task_name: str | None = None
     assignments: tuple[Assignment, ...] = ()
+    depends_on_a_branch: bool = False
+    """Whether the same step starts the task with other values after another branch."""
 
 
 class Subflow(NamedTuple):
@@ -96,10 +98,13 @@ def read_taskflow(root: "Element") -> Taskflow:
     for service in services:
         if starts_a_task(service):
             given = {item.get("name"): text_of(item) for item in service.iterfind("{*}serviceInput/*")}
-            for operations in handovers.starts_by(service):
+            starts = handovers.starts_by(service)
+            for operations in starts:
                 # Real taskflows write each value twice, under two paths.
                 assignments = dict.fromkeys(filter(None, map(assignment_by, operations)))
-                steps.append(Step(given.get("GUID"), given.get("Task Name"), tuple(assignments)))
+                steps.append(
+                    Step(given.get("GUID"), given.get("Task Name"), tuple(assignments), len(starts) > 1)
+                )
     return Taskflow(
         steps,
         subflows=list(map(_subflow, subflows)),

@@ -5,7 +5,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 
 from msgspec import Struct
 
@@ -117,6 +117,11 @@ def in_words(origin: Origin, move: Move | None, *, has_request: bool) -> str:
     lines = " and ".join(f"`{name}={on_one_line(value)}`" for name, value in values.items())
     if run.task.mode == kinds.SQL_ELT:
         return f"A task in SQL ELT mode reads no parameter file: give it {lines} from a taskflow"
+    if run.start and run.start.depends_on_a_branch:
+        return (
+            f"It gets this after one branch of the taskflow, so hand it {lines} in every branch. flowmap "
+            "does not evaluate conditions: if that branch never runs here, `allow` this finding"
+        )
     if any(name in run.parameters and run.parameters[name].section == FROM_STEP for name in values):
         return f"Have the taskflow's step hand it {lines}. If an input decides that, give `rules.inputs`"
     if not run.file_name:
@@ -245,6 +250,7 @@ def on_one_line(query: str) -> str:
     return " ".join(line.strip() for line in without_comments(query).splitlines() if line.strip())
 
 
+@lru_cache(maxsize=4096)
 def first_segment(row: Rename) -> str:
     return _segments(row.old or "", row)[0]
 

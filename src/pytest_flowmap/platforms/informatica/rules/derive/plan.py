@@ -80,7 +80,12 @@ class _Plan:
         rows = [row for row in trial.rows if row.old and row.kind in ("storage", "database")]
         starts = [(fixes.first_segment(row).casefold(), row) for row in rows]
         unmistakable = [(start, row) for start, row in starts if not (row.old or "").isalnum()]
-        by_parameter = {row.parameter: row.new for row in trial.rows if row.parameter}
+        places = trial.placements.places
+        by_parameter = {
+            name: row.values[places.environment]
+            for (_, name), row in places.table.by_parameter.items()
+            if places.environment in row.values
+        }
         for run, origins in trial.prediction.origins.items():
             in_locations = {name for origin in origins for name in origin.location.parameters}
             in_code = {name for named in decided_in_code(run) for name in run.names_behind(named.root)}
