@@ -127,15 +127,16 @@ def test_on_the_sources_server_a_written_database_must_change(project):
 
 
 @pytest.mark.parametrize(
-    ("hosts", "servers", "collides"),
+    ("hosts", "servers", "severities"),
     [
-        (("live", "live"), "separate", True),
-        (("stg", "live"), "separate", False),
-        (("localhost", "localhost"), "separate", False),
-        (("a", "b"), {"dev": "lab", "staging": "live", "prod": "live"}, True),
+        (("live", "live"), None, ["error"]),
+        (("live", "live"), "separate", ["warning"]),
+        (("stg", "live"), "separate", []),
+        (("localhost", "localhost"), "separate", []),
+        (("a", "b"), {"dev": "lab", "staging": "live", "prod": "live"}, ["error"]),
     ],
 )
-def test_two_environments_on_one_cluster_may_not_write_one_database(project, hosts, servers, collides):
+def test_two_environments_on_one_cluster_may_not_write_one_database(project, hosts, servers, severities):
     names = ("staging", "prod")
     files = {f"gradle-{name}.properties": f"mlHost={host}" for name, host in zip(names, hosts, strict=True)}
     package = write(project, files | {"gradle.properties": DEV.replace("library-dev", "library")})
@@ -148,8 +149,9 @@ def test_two_environments_on_one_cluster_may_not_write_one_database(project, hos
         "rules": rules,
     }
     (file := package.parent / "a.flowmap.json").write_text(json.dumps(case))
-    failing = {finding.code for test in load_tests(file, {}) for finding in verdict_of(test).failing}
-    assert failing == ({"collision"} if collides else set())
+    verdicts = map(verdict_of, load_tests(file, {}))
+    findings = [finding for verdict in verdicts for finding in (*verdict.failing, *verdict.tolerated)]
+    assert {(each.severity, each.code) for each in findings} == {(each, "collision") for each in severities}
 
 
 ARCHIVE = {"src/main/ml-config/databases/archive.json": {"database-name": "%%archive%%"}}

@@ -10,7 +10,10 @@ TABLE = {
         row("s3://common/dev", "s3://common/stg", "s3://common/prod"),
         {"shared": "s3://lake-dev/reference"},
     ],
-    "databases": [row("acme-dev.sales", "acme-stg.sales", "acme-prod.sales"), row("raw.a", "s.a", "p.a")],
+    "databases": [
+        row("acme-dev.sales", "acme-stg.sales", "acme-prod.sales"),
+        row("sales_raw.a", "s.a", "p.a"),
+    ],
 }
 TEXTS = {
     "unload to 's3://lake-dev/archive/x'": ["error"],
@@ -20,7 +23,7 @@ TEXTS = {
     "s3://lake-prod/archive/x": [],
     "s3://lake-dev/reference/rates.csv": [],
     "s3://common/other/x": [],
-    "load the raw data": [],
+    "analyze sales_raw.orders": [],
 }
 
 
@@ -37,6 +40,14 @@ ROWS = {
         ["warning"],
     ),
     "with a reason": ([WHOLE, row("s3://a/x", "s3://c/tmp", "s3://c/x") | {"same": "A sandbox."}], []),
+    "with a reason for others": (
+        [
+            WHOLE,
+            row("s3://a/x", "s3://c/tmp", "s3://c/x")
+            | {"same": {"environments": ["dev", "staging"], "reason": "A lab."}},
+        ],
+        ["warning"],
+    ),
     "in its own bucket": ([WHOLE, row("s3://a/x", "s3://b/tmp", "s3://c/x")], []),
     "in a bucket that all use": (
         [row("s3://a/y", "s3://a/z", "s3://secure/y"), row("s3://a/x", "s3://a/tmp", "s3://a/live")],

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.informatica.assets import FILES, ORACLE, REDSHIFT, S3, SNOWFLAKE, package, source, target
-from tests.informatica.support import errors_of
+from tests.informatica.support import errors_of, found
 from tests.informatica.test_derive import derived
 
 
@@ -56,7 +56,12 @@ def test_a_misspelt_parameter(tmp_path):
 
 @pytest.mark.parametrize(
     ("value", "severities"),
-    [("dev", ["error"]), ("DEV", ["error"]), ("https://api-dev.acme.com", ["warning"]), ("devices", [])],
+    [
+        ("dev", ["error"]),
+        ("Development", ["error"]),
+        ("https://api-dev.acme.com", ["warning"]),
+        ("devices", []),
+    ],
 )
 def test_a_copied_value_with_the_sources_name_and_the_row_that_replaces_it(tmp_path, value, severities):
     (tmp_path / "dev.param").write_text(f"$$stage={value}")
@@ -67,3 +72,13 @@ def test_a_copied_value_with_the_sources_name_and_the_row_that_replaces_it(tmp_p
     result = derived(tmp_path, assets, table("$$stage", "names"), sourceParameterFile="dev.param")
     assert result.findings == []
     assert b"prod" in result.real.prediction.deployment()["sales.param"]
+
+
+def test_the_sources_name_under_a_name_that_says_nothing_is_a_warning(tmp_path):
+    assets = package(source(ORACLE, "T"), keys={"postProcessingCmd": "load.sh $$team"}, team="dev")
+    assert found(derived(tmp_path, assets, {})) == [("warning", "leftover")]
+
+
+@pytest.mark.parametrize("sql", ["DO $$BEGIN CALL a(); END$$", "BEGIN log($$PLSQL_UNIT); END;"])
+def test_two_dollar_signs_that_belong_to_the_database(tmp_path, sql):
+    assert errors_of(derived(tmp_path, package(target(ORACLE, "T", {"Pre SQL": sql}), file=None), {})) == []

@@ -66,7 +66,7 @@ def test_an_input_that_a_sub_taskflow_is_not_given_is_empty(tmp_path):
 def test_the_steps_name_the_inputs_that_the_test_relies_on(tmp_path):
     result = run_flows(tmp_path, from_an_input, inputs={"db": "PROD_DW"})
     assert errors_of(result) == []
-    assert b"starts the taskflows: db=PROD_DW" in result.real.prediction.deployment()["steps.txt"]
+    assert b"Give `db` in each request" in result.real.prediction.deployment()["steps.txt"]
 
 
 def test_the_runtime_of_a_command_step_is_left_to_the_import(tmp_path):

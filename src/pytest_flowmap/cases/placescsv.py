@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pytest_flowmap.files.disk import decode
 from pytest_flowmap.files.jsontext import Steps
-from pytest_flowmap.files.node import Node, Origin, parse_file
+from pytest_flowmap.files.node import Node, Origin
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.places import SECTIONS, SHARED
 from pytest_flowmap.model.regexes import lazy_regex
@@ -19,6 +19,7 @@ _KIND = "kind"
 _KEYWORDS = (_KIND, SHARED, "same", "parameter")
 _FOR_PEOPLE = ("", "note", "notes", "comment", "comments", "description", "owner", "status")
 _ROUNDED_NUMBER = lazy_regex(r"\d[.,]\d+E\+\d+")
+_SAME_FOR_SOME = lazy_regex(r"(?s)\s*environments:\s*\[(?P<names>[^\]]*)\]\s*,\s*reason:(?P<reason>.*)")
 _SECTIONS: dict[str, str] = {name: section for section, kind in SECTIONS.items() for name in (section, kind)}
 _YES, _NO = ("yes", "y", "x", "true", "1"), ("no", "n", "false", "0")
 
@@ -114,12 +115,14 @@ def _with_same_read(row: dict[str, str], position: Position) -> dict[str, Any]:
     text = row.get("same", "")
     if not text.startswith(("{", "environments:")):
         return row
-    try:
-        written = text if text.startswith("{") else f"{{{text}}}"
-        return row | {"same": parse_file(written.encode(), Path("same.yaml")).value}
-    except FlowmapError:
+    match = _SAME_FOR_SOME.fullmatch(text[1:].removesuffix("}") if text.startswith("{") else text)
+    if match is None:
         message = "Under `same`, write a reason, or else `{environments: [dev, test], reason: One lab.}`."
-        raise FlowmapError(message, position) from None
+        raise FlowmapError(message, position)
+    columns = {name.lower(): name for name in row}
+    names = [name.strip(" '\"") for name in match["names"].split(",")]
+    environments = [name if name in row else columns.get(name.lower(), name) for name in names]
+    return row | {"same": {"environments": environments, "reason": match["reason"].strip(" '\"")}}
 
 
 def _with_shared_value(row: dict[str, str], environments: Collection[str]) -> dict[str, str]:

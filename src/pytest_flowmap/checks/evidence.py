@@ -46,7 +46,7 @@ class TableEvidence(Evidence):
         """The values of other environments that the text contains."""
         own = (self.places.environment, SHARED)
         mentions = self._search_in(text).mentions_in(text, lambda value: value.environment in own)
-        # The first part of a value may be any word, such as the schema in `staging.orders`.
+        # Nobody asked for an implied value to be searched for, so a doubtful match is not worth a warning.
         return (mention for mention in mentions if mention.is_certain or not mention.owner.row.is_implied)
 
     def names_in(self, text: DecidingText) -> Iterator[Name[Value]]:

@@ -11,6 +11,7 @@ from pytest_flowmap.model.locations import Kind, Location, Rename
 from pytest_flowmap.model.prefixes import BUCKET_SCHEMES, Parts, default_prefix, end_of_prefix, parts_of
 from pytest_flowmap.model.secrets import masked_text
 from pytest_flowmap.model.servers import ONE_SERVER, Servers
+from pytest_flowmap.model.text import has_word
 from pytest_flowmap.model.uris import parse_uri
 
 SHARED = "shared"
@@ -165,6 +166,9 @@ class Table:
         implied: dict[Hashable, Value] = {}
         for row in sorted(self.rows, key=lambda row: row.name):
             roots = {name: root for name in row.values if (root := Value(row, name).root)}
+            # `raw` in `{dev: raw.totals, prod: mart.totals}` may be a schema that every environment has.
+            if row.kind == "database" and not any(has_word(root, name) for name, root in roots.items()):
+                continue
             outer = Row(row.kind, row.name, roots, position=row.position, is_implied=True)
             for name in () if row.is_shared else roots:
                 key = row.kind, outer.parts[name].names

@@ -78,7 +78,7 @@ def between_environments(members: list[Member]) -> Iterator[tuple[Test, Finding]
                 (other, its_use)
                 for other, its_use in first.values()
                 if is_one_place(address, its_use.location.address_after)
-                and (use.location.is_global or member.is_on_one_server_with(other))
+                and (use.location.is_global or _are_on_one_server(member, other))
             ]
             if others and not is_known:
                 other, its_use = others[0]
@@ -88,8 +88,19 @@ def between_environments(members: list[Member]) -> Iterator[tuple[Test, Finding]
                     f"{other.test.environment} (`{its_use.subject}`{theirs}). Give each environment its own "
                     "location."
                 )
-                yield member.finding(_severity((member, use), others[0]), "collision", use, its_use, message)
+                severity = _severity((member, use), others[0])
+                if not use.location.is_global and member.names_the_same_server_as(other):
+                    message += " Both also name the same host, so check whether one of them needs another."
+                    # One name, such as that of a Kubernetes service, can lead to two servers.
+                    if member.test.servers.are_apart(environment, other.test.environment):
+                        severity = "warning"
+                yield member.finding(severity, "collision", use, its_use, message)
             first[environment] = member, use
+
+
+def _are_on_one_server(member: Member, other: Member) -> bool:
+    names = member.test.environment, other.test.environment
+    return member.names_the_same_server_as(other) or member.test.servers.are_together(*names)
 
 
 def _needs_no_connection(location: Location) -> bool:

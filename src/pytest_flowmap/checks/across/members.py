@@ -27,11 +27,8 @@ class Member(NamedTuple):
     def masked(self, entity_name: str) -> str:
         return self.usage.masked_names.get(entity_name, entity_name)
 
-    def is_on_one_server_with(self, other: "Member") -> bool:
-        """Whether `servers` says so, or both packages name the same server."""
-        names = self.test.environment, other.test.environment
-        is_named_alike = self.usage.server is not None and self.usage.server == other.usage.server
-        return is_named_alike or self.test.servers.are_together(*names)
+    def names_the_same_server_as(self, other: "Member") -> bool:
+        return self.usage.server is not None and self.usage.server == other.usage.server
 
     def shares_deployment_with(self, other: "Member") -> bool:
         """Whether both go to one deployment.

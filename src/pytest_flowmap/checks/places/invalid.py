@@ -259,7 +259,7 @@ def _in_anothers_root(row: Row, table: Table, source: str) -> Iterator[Finding]:
     """Warns of `test: s3://lake-prod/tmp`, if another row makes that bucket prod's and gives test another."""
     for value in _values_of(row):
         name, owner = value.environment, _owners_of_roots(table).get((value.root_key, value.environment))
-        if owner is None or name == source or row.may_share(name):
+        if owner is None or name == source or row.may_share(name, owner.environment):
             continue
         # Two equal values are a fault of their own, and so is a value with only another's name.
         if len(value.parts.names) > 1 and not _foreign_names(value) and not _host_has_the_name(value, source):

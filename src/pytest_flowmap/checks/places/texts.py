@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from pytest_flowmap.checks.evidence import TableEvidence
 from pytest_flowmap.checks.inferred.names import names_of
+from pytest_flowmap.checks.places.environments import environments_named_in
 from pytest_flowmap.checks.textsearch import mentions_of
 from pytest_flowmap.model.locations import DecidingText, Location
 from pytest_flowmap.model.placement import Placement
@@ -14,6 +15,9 @@ from pytest_flowmap.model.prefixes import parts_of
 from pytest_flowmap.model.records import Details, Finding, Severity, finding_at, finding_on
 from pytest_flowmap.model.secrets import MASK, is_secret
 from pytest_flowmap.model.text import has_word, shown, words_of, yaml_scalar
+
+_FOR_AN_ENVIRONMENT = frozenset({"env", "environment", "stage", "tier", "landscape"})
+_LONGEST_SETTING = 200
 
 
 def other_environments_in_texts(evidence: TableEvidence) -> Iterator[Finding]:
@@ -104,7 +108,9 @@ def source_name_in_parameters(evidence: TableEvidence) -> Iterator[Finding]:
     with_a_row = {name for _, name in places.table.by_parameter}
     for parameter in evidence.prediction.other_parameters():
         name, value = parameter.field, parameter.text
-        if not has_word(value, source) or has_word(value, environment) or is_secret(name):
+        # Skip a long text, such as a query. The table's values are still searched for in it.
+        named = environments_named_in(value, (source, environment)) if len(value) <= _LONGEST_SETTING else ()
+        if list(named) != [source] or is_secret(name):
             continue
         is_in_the_table = any(found.row for found in evidence.names_in(parameter))
         if name in with_a_row or is_in_the_table or any(evidence.mentions_in(parameter)):
@@ -114,16 +120,11 @@ def source_name_in_parameters(evidence: TableEvidence) -> Iterator[Finding]:
             f"`{name}` is {shown(value)}, which has the name `{source}`. If it differs in {environment}, add "
             f"`- {row}` under `names`, and fill in the `…`. If not, `allow` this finding."
         )
-        is_the_name = value.strip("'\" ").casefold() == source.casefold()
-        severity: Severity = "error" if is_the_name and _tells_environments_apart(places) else "warning"
+        # `$$layer=stage` and `$$country=QA` may have nothing to do with the environment.
+        is_certain = len(words_of(value)) == 1 and not _FOR_AN_ENVIRONMENT.isdisjoint(words_of(name))
+        severity: Severity = "error" if is_certain else "warning"
         details = Details(position=parameter.position, cause=name, tag="source-name", found=source)
         yield finding_on(severity, "leftover", parameter.subject, message, **details)
-
-
-def _tells_environments_apart(places: Places) -> bool:
-    """Whether some row shows that the team uses the source's name to tell its environments apart."""
-    source = places.source
-    return any(has_word(row.old or "", source) and not has_word(row.new, source) for row in places.renames)
 
 
 def _uncovered_names(placement: Placement, evidence: TableEvidence) -> Iterator[tuple[str, str]]:
@@ -153,7 +154,9 @@ def _uncovered_names(placement: Placement, evidence: TableEvidence) -> Iterator[
 
 def _source_name_finding(location: Location, level: str, name: str, places: Places) -> Finding:
     source, environment = places.source, places.environment
-    tells_apart = _tells_environments_apart(places)
+    tells_apart = any(
+        has_word(row.old or "", source) and not has_word(row.new, source) for row in places.renames
+    )
     is_error = tells_apart and level not in ("folder", "file", "table") and not has_word(name, environment)
     message = (
         f"This {location.subject.kind} {location.verb} {shown(location.after)}, whose {level} `{name}` has "

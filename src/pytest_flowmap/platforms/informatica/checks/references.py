@@ -20,6 +20,8 @@ from pytest_flowmap.platforms.sql import without_comments
 
 # In a value, only these forms count as parameters. Other text with a dollar sign may be meant literally.
 _REFERENCE = lazy_regex(r"\$\$\w+|\$[A-Z][A-Z_]+")
+# PostgreSQL quotes a block with `$$`, and PL/SQL has directives such as `$$PLSQL_UNIT`.
+_OF_THE_DATABASE = lazy_regex(r"(?i)\$\$(?:BEGIN|DECLARE|PLSQL_\w+)")
 
 
 class _Use(NamedTuple):
@@ -108,7 +110,8 @@ def _names_in_code(sql: str) -> list[str]:
     if "$" not in sql:
         return []
     code = without_comments(sql)
-    return [name for name in names_in(code) if name.startswith(("$$", "$Param")) and name in code]
+    names = [name for name in names_in(code) if name.startswith(("$$", "$Param")) and name in code]
+    return [name for name in names if not _OF_THE_DATABASE.fullmatch(name)]
 
 
 def _check_against_source(run: Run, reported: set[str], log: Log) -> None:

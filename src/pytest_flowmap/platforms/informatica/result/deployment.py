@@ -5,7 +5,6 @@ from hashlib import sha256
 from typing import Any
 
 from pytest_flowmap.files.jsontext import pretty
-from pytest_flowmap.model.secrets import masked
 from pytest_flowmap.model.text import listed
 from pytest_flowmap.model.usage import InstalledFile
 from pytest_flowmap.platforms.informatica.apply.state import State
@@ -60,8 +59,12 @@ def steps_for(state: State, files: Collection[str]) -> list[str]:
     if names := [flow.name for flow in flows if flow.kind in ("TASKFLOW", "PROCESS")]:
         steps.append(f"Publish {listed(names, 10)}.")
     if rules.inputs:
-        inputs = ", ".join(f"{name}={masked(name, rule.value)}" for name, rule in rules.inputs.items())
-        steps.append(f"Give these inputs in each request or schedule that starts the taskflows: {inputs}")
+        # The values are left out, since any of them may be a secret.
+        names = list(rules.inputs)
+        steps.append(
+            f"Give {listed(names, len(names))} in each request or schedule that starts the taskflows, with "
+            "the values that the case has under `rules.inputs`."
+        )
     if rules.passed_file:
         steps.append(f"Name {rules.passed_file} in each request that starts a task without its own file.")
     return [f"{number}. {step}" for number, step in enumerate(steps, 1)]
