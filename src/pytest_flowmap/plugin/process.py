@@ -23,7 +23,9 @@ class _PlainImports:
 
 
 def _is_the_program(config: pytest.Config) -> bool:
-    """Whether this run is the command `pytest` or `python -m pytest` itself."""
+    """Whether this run is the command `pytest` or `python -m pytest` itself, or one of xdist's workers."""
+    if hasattr(config, "workerinput"):
+        return True
     script = Path(sys.argv[0])
     has_its_name = script.name == "pytest" or script.parts[-2:] == ("pytest", "__main__.py")
     return has_its_name and tuple(sys.argv[1:]) == config.invocation_params.args
