@@ -29,8 +29,9 @@ def half_moved(
     replaced_anywhere: dict[str, str] = {}
     for location in moves:
         levels = _levels_of(location)
+        changed = [level for level in levels if level.before != level.after]
         replaced = {
-            old: new for level in levels for old, new in replaced_words(level.before, level.after).items()
+            old: new for level in changed for old, new in replaced_words(level.before, level.after).items()
         }
         replaced_anywhere |= replaced
         for level, word in _kept_words(levels, replaced):
@@ -68,27 +69,29 @@ def _kept_words(levels: list[_Level], replaced: dict[str, str]) -> Iterator[tupl
     A name that a rule changed is taken as intended. So is one with both words, such as `dev-and-prod`.
     """
     for level in levels:
-        words = words_of(level.after)
         if level.name in _CONTAINERS and level.before == level.after:
+            words = words_of(level.after)
             yield from ((level, word) for word in words if word in replaced and replaced[word] not in words)
 
 
 def _kept_source_words(levels: list[_Level], source_words: tuple[str, ...]) -> Iterator[tuple[_Level, str]]:
     """Finds the source's name where it remains, after a move that removed it from another part."""
-
-    def count(level: _Level, name: str) -> int:
-        # An Azure account's name cannot have a hyphen, so the word may be its ending: `acmedev`.
-        endings = source_words[:1] if level.name == "host" else ()
-        return sum(word in source_words or word.endswith(endings) for word in words_of(name))
-
-    for moved in levels:
-        if count(moved, moved.after) >= count(moved, moved.before):
+    kept = [
+        level for level in levels if level.name in _CONTAINERS and _count(source_words, level, level.after)
+    ]
+    for moved in levels if kept else ():
+        if _count(source_words, moved, moved.after) >= _count(source_words, moved, moved.before):
             continue
         new_words = set(words_of(moved.after)).difference(words_of(moved.before))
-        for level in levels:
-            is_kept = level is not moved and level.name in _CONTAINERS and count(level, level.after)
-            if is_kept and new_words.isdisjoint(words_of(level.after)):
+        for level in kept:
+            if level is not moved and new_words.isdisjoint(words_of(level.after)):
                 yield level, source_words[0]
+
+
+def _count(source_words: tuple[str, ...], level: _Level, name: str) -> int:
+    # An Azure account's name cannot have a hyphen, so the word may be its ending: `acmedev`.
+    endings = source_words[:1] if level.name == "host" else ()
+    return sum(word in source_words or word.endswith(endings) for word in words_of(name))
 
 
 def _finding(

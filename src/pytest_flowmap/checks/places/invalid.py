@@ -255,8 +255,10 @@ def _equal_values(row: Row, placements: list[Placement], evidence: TableEvidence
             yield row_fault(row, "error", message, "equal-values")
 
 
-def _in_anothers_root(row: Row, table: Table, source: str) -> Iterator[Finding]:
+@lru_cache(maxsize=4096)
+def _in_anothers_root(row: Row, table: Table, source: str) -> list[Finding]:
     """Warns of `test: s3://lake-prod/tmp`, if another row makes that bucket prod's and gives test another."""
+    faults = []
     for value in _values_of(row):
         name, owner = value.environment, _owners_of_roots(table).get((value.root_key, value.environment))
         if owner is None or name == source or row.may_share(name, owner.environment):
@@ -267,7 +269,8 @@ def _in_anothers_root(row: Row, table: Table, source: str) -> Iterator[Finding]:
                 f"The value for {name} is `{value.text}`, but the row of `{owner.row.name}` gives "
                 f"`{owner.root}` to {owner.environment}. If {name} may use it too, add `same: REASON`."
             )
-            yield row_fault(row, "warning", message, "other-name")
+            faults.append(row_fault(row, "warning", message, "other-name"))
+    return faults
 
 
 @lru_cache(maxsize=16)
