@@ -233,7 +233,7 @@ def read_mapping(asset: Archive, member: str, reopen: Callable[[], Archive]) -> 
         endpoints,
         _variables(model),
         {step.name or "": guid_in(step.saasMappletId) for kind, step in steps if kind == "TmplMapplet"},
-        mentions_in(text) | _inputs_used(model, text, lambda: text_in(asset, member)),
+        _mentions(model, text, lambda: text_in(asset, member)),
         frozenset(kind for kind, _ in steps),
         strings,
     )
@@ -248,16 +248,16 @@ def _item(read: Callable[[], list[tuple[Column, ...]]], index: int) -> tuple[Col
     return read()[index]
 
 
-def _inputs_used(model: Model, text: str, whole_text: Callable[[], str]) -> set[str]:
-    """A mapping refers to an input parameter as `$name$` or by its id, while a file calls it `$$name`."""
-    inputs = _inputs(model)
-    missed = [parameter for parameter in inputs if f"${parameter.name}$" not in text]
-    if missed:
-        # The only use may be in a column or a link, and `text` lacks those.
+def _mentions(model: Model, text: str, whole_text: Callable[[], str]) -> frozenset[str]:
+    """A mapping may refer to an input parameter as `$name$` or by its id, while a file calls it `$$name`."""
+    mentions = mentions_in(text)
+    others = [each for each in _inputs(model) if f"$${each.name}" not in mentions]
+    if any(f"${each.name}$" not in text for each in others):
+        # Its only use may be in a column or a link, and `text` lacks those.
         text = whole_text()
         ids = set(_REFERENCE.findall(text))
-        missed = [each for each in missed if f"${each.name}$" not in text and str(each.id) not in ids]
-    return {f"$${parameter.name}" for parameter in inputs if parameter not in missed}
+        others = [each for each in others if f"${each.name}$" in text or str(each.id) in ids]
+    return mentions.union(f"$${each.name}" for each in others)
 
 
 def _inputs(model: Model) -> list[Parameter]:

@@ -59,21 +59,21 @@ class Handovers:
 
     def _may_be_empty(self, operation: "Element", service: "Element") -> bool:
         """Whether its value is a temporary field that the Assignment steps may not have set by then."""
-        field = FIELD.fullmatch(value_of(operation) or "") if self._setters else None
-        if field is None or field[1] not in self._setters or field[1] not in self._empty_at_first:
+        field = FIELD.fullmatch(value_of(operation) or "") if self._empty_at_first else None
+        if field is None or field[1] not in self._empty_at_first:
             return False
         return None in self._order.last_before(service, self._setters[field[1]])
 
     @cached_property
     def _empty_at_first(self) -> set[str]:
         """The temporary fields that start empty, and whose later value is known before the run."""
-        fields = self._flow.iterfind("{*}tempFields/{*}field")
-        empty = {f"temp.{field.get('name')}" for field in fields if not initial_value(field)}
-        return {
-            name
-            for name, value in assigned_in(self._flow).items()
-            if name in empty and value is not None and "{$" not in FIELD.sub("", value)
+        fields = {
+            f"temp.{field.get('name')}": field for field in self._flow.iterfind("{*}tempFields/{*}field")
         }
+        empty = [name for name in self._setters if name in fields and not initial_value(fields[name])]
+        values = assigned_in(self._flow) if empty else {}
+        known = {name: value for name in empty if (value := values[name]) is not None}
+        return {name for name, value in known.items() if "{$" not in FIELD.sub("", value)}
 
     @cached_property
     def _order(self) -> Order:
