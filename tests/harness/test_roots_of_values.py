@@ -60,3 +60,11 @@ ROWS = {
 def test_a_value_inside_what_another_row_gives_to_another_environment(rows, severities):
     location = at("s3://a/x/f.csv", f"{rows[1]['prod']}/f.csv")
     assert [finding.severity for finding in checked(Bare([location]), {"storage": rows})] == severities
+
+
+def test_a_bucket_around_a_value_does_not_hide_a_written_value_of_the_same_name():
+    table = {
+        "storage": [row("s3://a/x", "s3://b/x", "s3://sales_eu/x")],
+        "databases": [row("sales_eu", "sales_stg", "sales")],
+    }
+    assert [finding.code for finding in checked(Bare(text="use sales_eu"), table)] == ["leftover"]

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
 
+from msgspec.structs import replace
+
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.checks.textsearch import Mention, Name, TextSearch
 from pytest_flowmap.model.locations import DecidingText, Kind
@@ -110,14 +112,19 @@ _IN_AZURE = lazy_regex(
 
 @lru_cache(maxsize=16)
 def _search_for(table: Table, kind: Kind | None = None) -> TextSearch[Value]:
-    values = [value for value in (*table.values, *table.implied_values) if kind in (None, value.row.kind)]
+    names = _names_for([value for value in table.values if kind in (None, value.row.kind)])
+    written = {name.text.lower() for name in names}
+    # An implied value must not change whose a written one is, and it is no use of its row.
+    implied = [
+        name for name in _names_for([] if kind else table.implied_values) if name.text.lower() not in written
+    ]
+    return TextSearch([*names, *(replace(name, row=None) for name in implied)])
+
+
+def _names_for(values: list[Value]) -> list[Name[Value]]:
     # Sort, so that the order of rows and keys does not affect which environment a message names.
-    values.sort(key=lambda value: (value.environment, value.row.name))
-    return TextSearch(
-        Name(spelling, value.row.kind, value, None if value.row.is_implied else value.row)
-        for value in values
-        for spelling in _spellings(value)
-    )
+    ordered = sorted(values, key=lambda value: (value.environment, value.row.name))
+    return [Name(text, value.row.kind, value, value.row) for value in ordered for text in _spellings(value)]
 
 
 def _spellings(value: Value) -> set[str]:

@@ -6,7 +6,7 @@ from pytest_flowmap.checks import locations, namesakes
 from pytest_flowmap.checks.evidence import Evidence, TableEvidence
 from pytest_flowmap.checks.forbid import forbidden
 from pytest_flowmap.checks.inferred import leftovers
-from pytest_flowmap.checks.places import invalid, misplaced, rows, texts, unused
+from pytest_flowmap.checks.places import aliases, invalid, misplaced, rows, texts, unused
 from pytest_flowmap.model.records import Finding
 
 ALWAYS = (locations.unfilled_placeholders, locations.collisions)
@@ -17,6 +17,7 @@ WITH_A_TABLE = (
     rows.written_there_in_the_source,
     namesakes.namesakes_missing_in_the_target,
     invalid.invalid_rows,
+    aliases.one_object_under_two_names,
     unused.misspelt_rows,
     unused.unused_rows_of_a_lone_case,
     texts.source_name_outside_the_rows,
