@@ -83,7 +83,7 @@ def _location(
         kind,
         before,
         after,
-        rule=_mover(row, kind, attribute, part_of) if before != after else None,
+        rule=_mover(row, kind, attribute, part_of, after) if before != after else None,
         is_removed=after is None,
         behind=behind,
         is_relative=behind is not None and kind == "database",
@@ -94,9 +94,10 @@ def _part(value: Any, part_of: Callable[[str], str | None]) -> str | None:
     return (part_of(value) or None) if isinstance(value, str) else None
 
 
-def _mover(row: Row, kind: Kind, attribute: str, part_of: Callable[[str], str | None]) -> Rule | None:
+def _mover(
+    row: Row, kind: Kind, attribute: str, part_of: Callable[[str], str | None], after: str | None
+) -> Rule | None:
     """The rule that moved this part. A name has a database and a cluster, which different rules may move."""
-    after = _part(row.after(attribute), part_of)
     for write in reversed(row.table.writes):
         if row.number not in write.replaced or attribute not in write.attributes:
             continue

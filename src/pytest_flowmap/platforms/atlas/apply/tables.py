@@ -217,7 +217,7 @@ class Row(Struct, frozen=True):
 
     @property
     def subject(self) -> Subject:
-        return self.table.subject(self.number)
+        return self.table.group.subject(self.number)
 
     def before(self, field: Field) -> Any:
         if isinstance(field, str):
@@ -246,16 +246,17 @@ class Row(Struct, frozen=True):
         row = self.number
         if row not in self.table.values.written.get(field, ()):
             return []
-        hits = [write for write in self.table.writes if row in write.hit]
-        if not self.is_rebuilt:
-            hits = [write for write in hits if not write.rebuilds]
+        is_rebuilt = self.is_rebuilt
+        hits = [
+            write for write in self.table.writes if row in write.hit and (is_rebuilt or not write.rebuilds)
+        ]
         aimed = [write for write in hits if write.field is field or field in write.attributes]
         writes = [write for write in aimed if row in write.replaced]
         if not writes and self.is_changed(field):
             # No rule changed it directly. A handler can change other fields too, and writing null can add a
             # key.
             writes = [write for write in hits if write.rebuilds] or aimed
-        return list(dict.fromkeys(write.rule for write in writes))
+        return list({write.rule: None for write in writes})
 
     def last_writer(self, field: Field) -> Rule | None:
         writers = self.writers(field)

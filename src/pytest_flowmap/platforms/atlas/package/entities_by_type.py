@@ -19,7 +19,6 @@ from pytest_flowmap.platforms.atlas.package.model import (
     entities_of,
     is_reference,
     label_of,
-    plain_subject,
 )
 from pytest_flowmap.platforms.atlas.package.names import NAME, table_of
 
@@ -183,18 +182,20 @@ class Group:
 
     def subject(self, row: int) -> Subject:
         """The subject is made from the exported name, so that it does not change with the rules."""
-        guid = self.guids[row]
-        return self._with_suffixes.get(guid) or plain_subject(self.entities[self.last_rows[guid]])
+        return self._subjects[self.guids[row]]
 
     @cached_property
-    def _with_suffixes(self) -> dict[str, Subject]:
-        """The subjects of the entities that share their name, by guid."""
+    def _subjects(self) -> dict[str, Subject]:
+        """By guid. Entities that share their name get a suffix."""
         entities = [self.entities[row] for row in self.last_rows.values()]
         labels = list(map(label_of, entities))
+        plain = map(Subject, repeat(self.type_name or "entity"), labels)
+        subjects = dict(zip(self.last_rows, plain, strict=True))
         uses = Counter(labels)
         namesakes = [entity for entity, label in zip(entities, labels, strict=True) if uses[label] > 1]
-        subjects = made_unique((plain_subject(entity), storage_of(entity)) for entity in namesakes)
-        return {entity["guid"]: subject for entity, subject in zip(namesakes, subjects, strict=True)}
+        unique = made_unique((subjects[entity["guid"]], storage_of(entity)) for entity in namesakes)
+        subjects.update(zip((entity["guid"] for entity in namesakes), unique, strict=True))
+        return subjects
 
 
 def storage_of(entity: Entity) -> str | None:
