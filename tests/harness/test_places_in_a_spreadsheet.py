@@ -87,7 +87,7 @@ def test_a_cases_row_replaces_an_inherited_one(project, promote, tmp_path):
 
 @pytest.mark.parametrize(
     "written",
-    ["{environments: [dev, test], reason: A lab.}", "environments: [Dev, Test], reason: A lab, for cost."],
+    ["{environments: [dev, test], reason: A lab.}", "environments: [Dev,\xa0Test], reason: A lab, for cost."],
 )
 def test_same_can_be_for_some_environments(promote, written):
     def codes(prod):

@@ -120,9 +120,9 @@ def _with_same_read(row: dict[str, str], position: Position) -> dict[str, Any]:
         message = "Under `same`, write a reason, or else `{environments: [dev, test], reason: One lab.}`."
         raise FlowmapError(message, position)
     columns = {name.lower(): name for name in row}
-    names = [name.strip(" '\"") for name in match["names"].split(",")]
+    names = [name.strip().strip("'\"") for name in match["names"].split(",")]
     environments = [name if name in row else columns.get(name.lower(), name) for name in names]
-    return row | {"same": {"environments": environments, "reason": match["reason"].strip(" '\"")}}
+    return row | {"same": {"environments": environments, "reason": match["reason"].strip().strip("'\"")}}
 
 
 def _with_shared_value(row: dict[str, str], environments: Collection[str]) -> dict[str, str]:
