@@ -118,6 +118,8 @@ class Other(Asset):
 
 
 def _bytes(data):
+    if isinstance(data, bytes):
+        return data
     return data.encode() if isinstance(data, str) else as_json(data)
 
 

@@ -79,6 +79,27 @@ def test_the_sources_name_under_a_name_that_says_nothing_is_a_warning(tmp_path):
     assert found(derived(tmp_path, assets, {})) == [("warning", "leftover")]
 
 
-@pytest.mark.parametrize("sql", ["DO $$BEGIN CALL a(); END$$", "BEGIN log($$PLSQL_UNIT); END;"])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DO $$BEGIN CALL a(); END$$",
+        "do $$declare n int;\nbegin\n  call a(n);\nend;\n$$;",
+        "CREATE PROCEDURE p() AS $$BEGIN CALL a(); END$$ LANGUAGE plpgsql",
+        "BEGIN log($$PLSQL_UNIT); END;",
+    ],
+)
 def test_two_dollar_signs_that_belong_to_the_database(tmp_path, sql):
     assert errors_of(derived(tmp_path, package(target(ORACLE, "T", {"Pre SQL": sql}), file=None), {})) == []
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM T WHERE day > '$$Begin'",
+        "DELETE FROM T WHERE id BETWEEN $$BEGIN AND 9",
+        "DO $$BEGIN DELETE FROM T WHERE day > '$$Begin'; END$$",
+    ],
+)
+def test_a_parameter_that_is_called_like_the_start_of_a_block(tmp_path, sql):
+    result = derived(tmp_path, package(target(ORACLE, "T", {"Pre SQL": sql}), file=None), {})
+    assert ("error", "missing-reference") in found(result)

@@ -346,11 +346,14 @@ def test_diff_compares_the_field_maps_by_their_target_field(tmp_path):
     assert shown == [("fieldMaps.a.expression", "A", "UPPER(A)")]
 
 
-def powercenter_errors(folder, query, parameter_file="", around="{}", declared="MAPPINGVARIABLE"):
+def powercenter_errors(
+    folder, query, parameter_file="", around="{}", declared="MAPPINGVARIABLE", encoding="utf-8"
+):
     attribute = around.format(f'<ATTRIBUTE NAME="Sql Query" VALUE="SELECT * FROM {query}"/>')
     session = f'<SESSION><SESSTRANSFORMATIONINST SINSTANCENAME="SQ">{attribute}</SESSTRANSFORMATIONINST>'
     variable = f'<{declared} NAME="$$db" DEFAULTVALUE="DEV_DW"/>' if declared and "$$" in query else ""
     workflow = WORKFLOW.replace("<SESSION>", session).replace("</MAPPING>", f"{variable}</MAPPING>")
+    workflow = workflow.encode(encoding)
     body = {"pcsTask.json": [POWERCENTER | {"parameterFileName": "a.param"}], "bin/@1.bin": workflow}
     (folder / "a.param").write_text(parameter_file)
     case = {"rules": {"parameterFile": "a.param"}} if parameter_file else {}
@@ -363,6 +366,13 @@ def powercenter_errors(folder, query, parameter_file="", around="{}", declared="
 def test_a_powercenter_parameter_that_only_the_xml_has(tmp_path, declared):
     assert powercenter_errors(tmp_path, "$$db.S.T", "$$db=PROD_DW", declared=declared) == []
     assert powercenter_errors(tmp_path, "$$db.S.T", "$$db=DEV_DW", declared=declared) == ["misplaced"]
+
+
+@pytest.mark.parametrize("declared", ["MAPPINGVARIABLE", None])
+@pytest.mark.parametrize(("value", "errors"), [("PROD_DW", []), ("DEV_DW", ["misplaced"])])
+def test_a_powercenter_workflow_in_utf_16(tmp_path, declared, value, errors):
+    saved = {"declared": declared, "encoding": "utf-16"}
+    assert powercenter_errors(tmp_path, "$$db.S.T", f"$$db={value}", **saved) == errors
 
 
 def test_a_powercenter_parameter_that_nothing_sets(tmp_path):

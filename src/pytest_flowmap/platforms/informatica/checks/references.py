@@ -20,8 +20,8 @@ from pytest_flowmap.platforms.sql import without_comments
 
 # In a value, only these forms count as parameters. Other text with a dollar sign may be meant literally.
 _REFERENCE = lazy_regex(r"\$\$\w+|\$[A-Z][A-Z_]+")
-# PostgreSQL quotes a block with `$$`, and PL/SQL has directives such as `$$PLSQL_UNIT`.
-_OF_THE_DATABASE = lazy_regex(r"(?i)\$\$(?:BEGIN|DECLARE|PLSQL_\w+)")
+# These are no parameters: the start of a quoted block, as in `DO $$BEGIN`, and PL/SQL's `$$PLSQL_UNIT`.
+_DATABASE_SYNTAX = lazy_regex(r"(?i)\b(?:DO|AS|IMMEDIATE|plpgsql)\s*\$\$(?:BEGIN|DECLARE)\b|\$\$PLSQL_\w+")
 
 
 class _Use(NamedTuple):
@@ -109,9 +109,8 @@ def _names_in_code(sql: str) -> list[str]:
     """The parameters in SQL, outside comments. A name with one dollar sign may belong to the database."""
     if "$" not in sql:
         return []
-    code = without_comments(sql)
-    names = [name for name in names_in(code) if name.startswith(("$$", "$Param")) and name in code]
-    return [name for name in names if not _OF_THE_DATABASE.fullmatch(name)]
+    code = _DATABASE_SYNTAX.sub(" ", without_comments(sql))
+    return [name for name in names_in(code) if name.startswith(("$$", "$Param")) and name in code]
 
 
 def _check_against_source(run: Run, reported: set[str], log: Log) -> None:

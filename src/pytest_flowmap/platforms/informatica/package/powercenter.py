@@ -71,7 +71,10 @@ def with_workflow(node: Node, asset: Archive) -> dict[str, Any]:
 
 
 def workflow_text(asset: Archive) -> str:
-    return "".join(asset.read(member).decode(errors="replace") for member in asset.walk("bin"))
+    """The values and texts in the workflow's XML, one on each line."""
+    roots = (parse_xml(asset, member, is_shared=True) for member in asset.walk("bin"))
+    elements = (element for root in roots for element in root.iter())
+    return "\n".join(text for element in elements for text in (*element.attrib.values(), element.text or ""))
 
 
 def _as_a_parameter(variable: "Element") -> dict[str, str | None]:
