@@ -48,7 +48,7 @@ class TableEvidence(Evidence):
         """The values of other environments that the text contains."""
         own = (self.places.environment, SHARED)
         mentions = self._search_in(text).mentions_in(text, lambda value: value.environment in own)
-        # Nobody asked for an implied value to be searched for, so a doubtful match is not worth a warning.
+        # The user did not write an implied value, so a doubtful match of it is not worth a warning.
         return (mention for mention in mentions if mention.is_certain or not mention.owner.row.is_implied)
 
     def names_in(self, text: DecidingText) -> Iterator[Name[Value]]:
@@ -114,11 +114,11 @@ _IN_AZURE = lazy_regex(
 def _search_for(table: Table, kind: Kind | None = None) -> TextSearch[Value]:
     names = _names_for([value for value in table.values if kind in (None, value.row.kind)])
     written = {name.text.lower() for name in names}
-    # An implied value must not change whose a written one is, and it is no use of its row.
-    implied = [
-        name for name in _names_for([] if kind else table.implied_values) if name.text.lower() not in written
-    ]
-    return TextSearch([*names, *(replace(name, row=None) for name in implied)])
+    implied = [] if kind else _names_for(table.implied_values)
+    # A value that the user wrote wins over an implied one with the same spelling.
+    added = [name for name in implied if name.text.lower() not in written]
+    # Finding `acme-dev` does not show that the row for `acme-dev.sales` is used, so it gets no row.
+    return TextSearch([*names, *(replace(name, row=None) for name in added)])
 
 
 def _names_for(values: list[Value]) -> list[Name[Value]]:

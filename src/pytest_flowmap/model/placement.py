@@ -86,6 +86,7 @@ class Placements:
         row, is_in_both = through.row, through.found.of(first) and through.found.of(second)
         if row and row.values.get(first) != row.values.get(second) and not is_in_both:
             return True
+        # On one server or in one cloud account, connections of the same name reach the same place.
         if placement.row and (location.is_hosted or self.places.servers.are_together(first, second)):
             return False
         says_same = row is not None and row.may_share(first, second)

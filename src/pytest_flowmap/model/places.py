@@ -45,7 +45,7 @@ class Row(Struct, frozen=True, eq=False, dict=True):
     same: Same | None = None
     position: Position | None = None
     is_implied: bool = False
-    """Whether nobody wrote it: it has the buckets or databases in which another row's values lie."""
+    """True for a row that flowmap adds, such as one for the bucket around a folder that has a row."""
 
     @property
     def is_shared(self) -> bool:
@@ -93,8 +93,10 @@ class Value(Struct, frozen=True, gc=False):
     def root(self) -> str | None:
         """The bucket, host or database that the value starts with. None for a path, and for other kinds."""
         kind, parts = self.row.kind, self.parts
-        is_on_a_disk = self.is_path or "".join(parts.names[:1]).endswith(":") or self.text.startswith("$")
-        if kind not in ("storage", "database") or is_on_a_disk or not parts.names:
+        if kind not in ("storage", "database") or not parts.names:
+            return None
+        starts_with_a_drive = parts.names[0].endswith(":")
+        if self.is_path or starts_with_a_drive or self.text.startswith("$"):
             return None
         return default_prefix(kind, self.text)
 

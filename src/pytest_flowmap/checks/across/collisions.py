@@ -71,7 +71,7 @@ def between_environments(members: list[Member]) -> Iterator[tuple[Test, Finding]
         for member, use in writes:
             environment = member.test.environment
             is_known = use.may_be_shared or str(use.location.subject) in member.usage.known_as_shared
-            if environment is None or environment in first or not _needs_no_connection(use.location):
+            if environment is None or environment in first or not _can_be_compared(use.location):
                 continue
             address = use.location.address_after
             others = [
@@ -103,7 +103,7 @@ def _are_on_one_server(member: Member, other: Member) -> bool:
     return member.names_the_same_server_as(other) or member.test.servers.are_together(*names)
 
 
-def _needs_no_connection(location: Location) -> bool:
+def _can_be_compared(location: Location) -> bool:
     """Whether it is in a bucket or on a host, or is a database inside the platform's own server."""
     return location.is_global or (location.is_local and location.kind == "database")
 

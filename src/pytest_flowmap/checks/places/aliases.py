@@ -22,7 +22,7 @@ def one_object_under_two_names(evidence: TableEvidence) -> Iterator[Finding]:
 def _old_and_new_name(row: Row, placements: list[Placement], places: Places) -> Iterator[Finding]:
     """Reports a row in which two environments have two names of one renamed connection or runtime."""
     source = places.source
-    if row.kind not in ON_A_SERVER or form_of(row.values.get(source, "0")) != "name":
+    if row.kind not in ON_A_SERVER or source not in row.values or form_of(row.values[source]) != "name":
         return
     current = {each.location.before for each in placements}
     former = {name for each in placements for name in each.location.before_aliases if form_of(name) == "name"}

@@ -272,7 +272,10 @@ def _in_anothers_root(row: Row, table: Table, source: str) -> list[Finding]:
 
 @lru_cache(maxsize=16)
 def _owners_of_roots(table: Table) -> dict[tuple[Hashable, str], Value]:
-    """By a bucket or database and an environment: a value that shows it to be another environment's."""
+    """The buckets and databases that an environment must stay out of, each with its owner's value.
+
+    The row `{test: s3://lake-test, prod: s3://lake-prod}` keeps test out of `lake-prod`, and the reverse.
+    """
     owners: dict[tuple[Hashable, str], Value] = {}
     for row in sorted(table.rows, key=lambda row: row.name):
         roots = {value: value.root_key for value in _values_of(row)}

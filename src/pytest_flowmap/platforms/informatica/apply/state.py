@@ -306,7 +306,7 @@ class State(Struct):
     selection: Selection
     mapped: list[Mapped]
     replaced: set[Asset]
-    """The assets of `mapped`, as far as the package knows them."""
+    """The package's assets for which the import uses one of the target's instead."""
     runs: list[Run]
 
     def adds_flags_for(self, run: Run) -> bool:

@@ -94,17 +94,20 @@ def _check_names_of_files(files: ShippedFiles, runs: list[Run], log: Log) -> Non
         name = leaf_of(run.file_name or "")
         if not has_word(name, source):
             continue
-        message = (
-            f"`{run.task.name}` reads the parameter file `{name}`, which has the name `{source}`. Check that "
-            f"{environment}'s agent has its own values in that file."
-        )
-        is_passed_over = files.is_single and files.path.name == leaf_of(run.task.file_name or "") != name
-        if is_passed_over:
+        saved_name = leaf_of(run.task.file_name or "")
+        tests_the_saved_file = files.is_single and files.path.name == saved_name
+        if tests_the_saved_file and name != saved_name:
             message = (
                 f"A taskflow's step gives `{run.task.name}` the parameter file `{name}`, in place of "
-                f"`{files.path.name}`, which is the one that you test. Change the step."
+                f"`{saved_name}`, which is the one that you test. Change the step."
             )
-        log.report(error_if(is_passed_over), "leftover", run.subject, message, cause=name, tag="file-name")
+            log.error("leftover", run.subject, message, cause=name, tag="file-name")
+        else:
+            message = (
+                f"`{run.task.name}` reads the parameter file `{name}`, which has the name `{source}`. "
+                f"Check that {environment}'s agent has its own values in that file."
+            )
+            log.warning("leftover", run.subject, message, cause=name, tag="file-name")
 
 
 def _check_passed_over(files: ShippedFiles, log: Log) -> None:

@@ -30,8 +30,7 @@ def check_request(state: State, log: Log) -> None:
     request = state.rules.request
     if request and not request.is_pull and request.resolution is None:
         log.not_checked("whether the import overwrites assets, since it has no defaultConflictResolution")
-    replaced = [state.package.export.by_guid.get(mapped.source_id or "") for mapped in state.mapped]
-    if any(asset and asset.kind == kinds.APP_CONNECTION for asset in replaced):
+    if any(asset.kind == kinds.APP_CONNECTION for asset in state.replaced):
         log.not_checked("whether the import maps an app connection as it maps other connections")
     if state.rules.maps_import or log.environment:
         for run in state.runs:

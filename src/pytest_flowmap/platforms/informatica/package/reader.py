@@ -288,7 +288,7 @@ class Package:
         return on_each + tasks[1:]
 
     def _lacks_a_service(self, task: Asset) -> bool:
-        """Whether it calls a business service that is not in the package to show its own connection."""
+        """Whether it calls a business service that the package lacks, so that its connection is unknown."""
         referred = self.export.references.get(task, {})
         services = (guid for guid, asset in referred.items() if asset.kind == kinds.BUSINESS_SERVICE)
         return any(self.export.linked(guid, task) not in self.export.members for guid in services)

@@ -40,7 +40,7 @@ from pytest_flowmap.platforms.informatica.result.view import GROUPS, KINDS, UNIF
 from pytest_flowmap.platforms.informatica.rules.derive.fixes import in_words
 from pytest_flowmap.platforms.informatica.rules.import_mapping import ImportRule
 
-_WHOLE_ASSETS = ("task", "mapping", "taskflow", "asset")
+_ASSET_SUBJECT_KINDS = ("task", "mapping", "taskflow", "asset")
 
 
 class InformaticaPrediction(Prediction):
@@ -98,7 +98,7 @@ class InformaticaPrediction(Prediction):
     def how_to_change(self, text: DecidingText, old: str, new: str | None) -> str:
         if text.subject.kind == "parameter":
             return self._how_to_set(text)
-        if text.role in ("unread", "secret") and text.subject.kind in _WHOLE_ASSETS:
+        if text.role in ("unread", "secret") and text.subject.kind in _ASSET_SUBJECT_KINDS:
             return "No rule reaches this field. Use a parameter if the field takes one, or edit the asset"
         return "If a parameter gives it, set that in the parameter file. Otherwise make it a parameter"
 

@@ -7,7 +7,6 @@ from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     FIELD,
     all_named,
-    assigned_in,
     assignment_by,
     commands_of,
     flow_in,
@@ -35,7 +34,8 @@ def followed_in(root: "Element") -> Followed:
     A formula, or a field that gets several values, is known only at run time. It must still be searched.
     """
     flow = flow_in(root)
-    assigned, handovers = assigned_in(flow), Handovers(flow)
+    handovers = Handovers(flow)
+    assigned = handovers.assigned
     unknown = {name for name, value in assigned.items() if value is None or name.startswith("input.")}
     handed_on = list(root.iterfind(".//{*}subflowGUID/../{*}input/*"))
     commands: list[Element] = []

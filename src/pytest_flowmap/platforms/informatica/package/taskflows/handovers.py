@@ -24,6 +24,7 @@ _OPERATIONS = "{*}serviceInput/{*}parameter/{*}operation"
 class Handovers:
     def __init__(self, flow: "Element") -> None:
         self._flow = flow
+        self.assigned = assigned_in(flow)
         self._parts: dict[str, dict[Assignment, dict[Element, Element]]] = {}
         """By field and by what they set in a task: the Assignment steps, each with its operation.
 
@@ -71,8 +72,7 @@ class Handovers:
             f"temp.{field.get('name')}": field for field in self._flow.iterfind("{*}tempFields/{*}field")
         }
         empty = [name for name in self._setters if name in fields and not initial_value(fields[name])]
-        values = assigned_in(self._flow) if empty else {}
-        known = {name: value for name in empty if (value := values[name]) is not None}
+        known = {name: value for name in empty if (value := self.assigned.get(name)) is not None}
         return {name for name, value in known.items() if "{$" not in FIELD.sub("", value)}
 
     @cached_property

@@ -11,7 +11,6 @@ from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     Assignment,
     Value,
     all_named,
-    assigned_in,
     assignment_by,
     commands_of,
     flow_in,
@@ -49,8 +48,10 @@ class Taskflow(Struct, frozen=True):
     inputs: dict[str, Value] = {}
     """Each input's initial value."""
     assigned: dict[str, Value] = {}
+    """The fields that the taskflow sets itself."""
     parameter_set: str | None = None
     commands: list[tuple[str, str]] = []
+    """Each value that a command or a service is given, after the title of its step."""
 
     def fields(self, given: dict[str, Value]) -> dict[str, Value]:
         """Its fields' values, in a run that is given these inputs."""
@@ -109,7 +110,7 @@ def read_taskflow(root: "Element") -> Taskflow:
         steps,
         subflows=list(map(_subflow, subflows)),
         inputs={item.get("name", ""): initial_value(item) for item in flow.iterfind("{*}input/{*}parameter")},
-        assigned=assigned_in(flow),
+        assigned=handovers.assigned,
         parameter_set=flow.findtext("{*}parameterSet", "").strip() or None,
         commands=[command for service in services for command in commands_of(service)],
     )
