@@ -14,7 +14,7 @@ from pytest_flowmap.cases.test import Group, Layer, Test, deciding, golden_of, m
 from pytest_flowmap.cases.variables import Variables, environment_nodes, filled, variables_by_environment
 from pytest_flowmap.files.jsontext import Steps
 from pytest_flowmap.files.node import Node
-from pytest_flowmap.model.secrets import secrets_in
+from pytest_flowmap.model.secret_data import secrets_in
 from pytest_flowmap.model.text import unknown_name
 from pytest_flowmap.model.typos import is_typo
 

@@ -174,7 +174,10 @@ class Layer(NamedTuple):
 
 def deciding(layers: list[Layer], key: str) -> Layer:
     """The last layer that sets the key."""
-    return next((layer for layer in reversed(layers) if key in layer.node.value), layers[-1])
+    for layer in reversed(layers):
+        if key in layer.node.value:
+            return layer
+    return layers[-1]
 
 
 def merged(

@@ -59,10 +59,10 @@ def refuse_ignored_variables(environments: list[Node], root: Node, given: Collec
     if "env" in given:
         message = f"`env` is each environment's own name, and cannot be set. {_CHOOSING_AN_ENVIRONMENT}"
         raise environments[0].error(message)
-    used = set(_variables_in(root.value))
-    for environment in environments:
-        entries = environment.entries() if isinstance(environment.value, dict) else {}
-        for name, node in entries.items():
+    with_variables = [environment for environment in environments if isinstance(environment.value, dict)]
+    used = set(_variables_in(root.value)) if with_variables else set()
+    for environment in with_variables:
+        for name, node in environment.entries().items():
             if name == "env":
                 raise node.error("`env` is the environment's own name. Give this variable another.")
             if name not in used and _looks_like_a_key(name, node):
@@ -140,7 +140,7 @@ def environment_nodes(layers: list[Node]) -> dict[str, Node]:
 
     A plain list means environments without variables.
     """
-    deciding = next((layer for layer in reversed(layers) if "environments" in layer.entries()), None)
+    deciding = next((layer for layer in reversed(layers) if "environments" in layer.value), None)
     node = deciding.get_unless_blank("environments", "no environment would be tested") if deciding else None
     if node is None:
         return {}

@@ -92,10 +92,11 @@ class Check:
 
     def _every(self, name: str, matches: list[Match]) -> Iterator[Problem]:
         expectation, _, applies = EVERY_MATCH[name]
-        operand, wrong = self._operand(name), self.failing(name, matches)
-        value = operand.value
+        wrong = self.failing(name, matches)
         if not wrong:
             return
+        operand = self._operand(name)
+        value = operand.value
         details = []
         for match in wrong[:_SHOWN]:
             found = self._document.masked(match)

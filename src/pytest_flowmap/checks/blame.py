@@ -57,7 +57,8 @@ def rule_that_removed(text: str, location: Location, prediction: Prediction) -> 
 
 def rule_that_wrote(text: str, location: Location, prediction: Prediction) -> Rule | None:
     """The rule that put `text` into the location, or replaced it with itself. None if no rule touched it."""
-    names, edits = _names(text, location), prediction.edits_of(location)
+    edits = prediction.edits_of(location)
+    names = _names(text, location) if edits else ()
     undone = [Edit(rule, after, before) for rule, before, after in edits]
     return _remover(names, undone, location) or _keeper(names, edits, location)
 

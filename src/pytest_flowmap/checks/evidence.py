@@ -7,7 +7,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from pytest_flowmap.cases.test import Test
-from pytest_flowmap.checks.textsearch import Mention, Name, TextSearch
+from pytest_flowmap.checks.textsearch import Mention, Name, TextSearch, candidates_in
 from pytest_flowmap.model.locations import DecidingText, Kind
 from pytest_flowmap.model.masking import SHORTEST_SOUGHT
 from pytest_flowmap.model.placement import Placement, Placements
@@ -67,7 +67,8 @@ class TableEvidence(Evidence):
         """The package's texts, other than locations, that contain a value of the table."""
         names = self.search.names
         unread = texts_in(self.prediction.unread_parts(names), names, with_secrets=True)
-        return [text for text in chain(self.deciding_texts, unread) if any(self.names_in(text))]
+        every = chain(self.deciding_texts, unread)
+        return [text for text in every if candidates_in(text.text, names) and any(self.names_in(text))]
 
     def secret_values(self) -> Iterator[str]:
         """The table's values that the package shows to be secrets, or telling parts of one."""

@@ -59,7 +59,7 @@ class TextSearch(Generic[Owner]):
         return (name for _, names in self._matches(text) for name in names)
 
     def _matches(self, text: DecidingText) -> Iterator[tuple[re.Match[str], list[Name[Owner]]]]:
-        present = tuple(self.names.among(_words_in(text.text)))
+        present = candidates_in(text.text, self.names)
         if not present:
             return
         longest_first = tuple(sorted(present, key=len, reverse=True))
@@ -86,6 +86,13 @@ class TextSearch(Generic[Owner]):
                 seen.add(group)
                 line, position = _line_at(text, match.start(group)), _position_at(text, match.start(group))
                 yield Mention(spelled, owners[0], line, position, _is_certain(spelled, names, text))
+
+
+# Each environment's test asks about the same texts.
+@lru_cache(maxsize=1024)
+def candidates_in(text: str, names: NameIndex) -> tuple[str, ...]:
+    """The names whose words are all in the text. Most texts have none."""
+    return tuple(names.among(_words_in(text)))
 
 
 @lru_cache(maxsize=256)

@@ -28,7 +28,7 @@ def stable_view(view: dict[str, Any], prediction: Prediction) -> dict[str, Any]:
     """The predicted state, sorted by subject and without server ids, so that a new export gives the same."""
     stable = dict(prediction.without_server_ids(view))
     for key, items in stable.items():
-        if isinstance(items, list) and all(isinstance(item, dict) for item in items):
+        if isinstance(items, list) and len(items) > 1 and all(isinstance(item, dict) for item in items):
             subjects = [prediction.subject_of(key, item) for item in items]
             if all(subjects):
                 stable[key] = _sorted_by_name(items, list(map(str, subjects)))
@@ -37,11 +37,13 @@ def stable_view(view: dict[str, Any], prediction: Prediction) -> dict[str, Any]:
 
 def _sorted_by_name(items: list[Any], names: list[str]) -> list[Any]:
     """Items with the same name are sorted by their content."""
-    counts = Counter(names)
-    ranks = [
-        (name, canonical(item) if counts[name] > 1 else b"") for name, item in zip(names, items, strict=True)
-    ]
-    return [items[index] for index in sorted(range(len(items)), key=ranks.__getitem__)]
+    by_name: dict[str, list[Any]] = {}
+    for name, item in zip(names, items, strict=True):
+        by_name.setdefault(name, []).append(item)
+    for namesakes in by_name.values():
+        if len(namesakes) > 1:
+            namesakes.sort(key=canonical)
+    return [item for name in sorted(by_name) for item in by_name[name]]
 
 
 def view_differences(

@@ -77,8 +77,9 @@ def _reported(
     ]
     for value in evidence.secret_values() if isinstance(evidence, TableEvidence) else ():
         prediction.log.secret(value)
-    reported = with_rule_files(reported, prediction, rules, test.rules)
-    reported = with_advice_on_shared_files(reported, test, prediction.log)
+    if reported:
+        reported = with_rule_files(reported, prediction, rules, test.rules)
+        reported = with_advice_on_shared_files(reported, test, prediction.log)
     return evidence, DryRun(opened.platform_name, Real(prediction, reported, [], placements))
 
 

@@ -12,7 +12,7 @@ from pytest_flowmap.model.placement import Placements
 from pytest_flowmap.model.places import Places
 from pytest_flowmap.model.prediction import Prediction
 from pytest_flowmap.model.rules import DERIVED
-from pytest_flowmap.platforms.protocol import DerivesRules, Settings, Trial
+from pytest_flowmap.platforms.protocol import Settings, Trial, derives_rules
 from pytest_flowmap.platforms.registry import Opened, open_package
 
 _NOT_INHERITED = (
@@ -88,7 +88,7 @@ def _with_derived_rules(
     """Derives rules and applies them. They go through the same steps and checks as written ones."""
     places = test.table()
     is_inherited = test.project_file is not None and asked_at.origin.file == test.project_file
-    if not isinstance(opened.platform, DerivesRules):
+    if not derives_rules(opened.platform):
         if is_inherited:
             return apply(rules)
         raise asked_at.error(

@@ -44,7 +44,10 @@ class Archive(ABC):
 
     def is_current(self) -> bool:
         """Whether everything that was read so far is unchanged on the disk."""
-        return self.path.is_file() and read_bytes(self.path) == self.content
+        try:
+            return read_bytes(self.path) == self.content
+        except FlowmapError:
+            return False
 
     def is_file(self, name: str) -> bool:
         folder, _, leaf = name.rpartition("/")

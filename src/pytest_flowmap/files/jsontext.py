@@ -65,16 +65,13 @@ def parse_json(data: bytes | str, file: Path, *, exact_floats: bool = False) -> 
 
 def check_depth(value: Any, file: Path) -> None:
     """Refuses parsed data that is nested past the limit, so that all later code may recurse."""
-    level = [value] if isinstance(value, CONTAINERS) else []
-    for _ in range(limits.DEPTH):
-        level = [
-            child
-            for container in level
-            for child in (container.values() if isinstance(container, dict) else container)
-            if isinstance(child, CONTAINERS)
-        ]
-        if not level:
+    level = [value]
+    for _ in range(limits.DEPTH + 1):
+        containers = [item for item in level if type(item) in CONTAINERS]
+        if not containers:
             return
+        # This lists their items. A loop in Python would take as long as the parse.
+        level = gc.get_referents(*containers)
     raise _too_deep(file)
 
 

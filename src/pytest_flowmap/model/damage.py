@@ -1,12 +1,16 @@
 """How a rewrite can damage a location, on any platform. A platform adds only its own rules for names."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
+from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.uris import has_scheme, parse_uri
 
 _JOINERS = ("-", "_", ".")
 _SEAM_LENGTH = 8
+_ROOT = lazy_regex(r"(?:[A-Za-z][\w+.-]*:)*[/\\]")
+_compiled = cache(re.compile)
 
 
 class Damage(NamedTuple):
@@ -85,14 +89,14 @@ def lost_separator(head: str, old: str, new: str, tail: str) -> Damage | None:
 
 def _first_new(damages: tuple[Damage, ...], before: str, after: str) -> Damage | None:
     for damage in damages:
-        count = len(re.findall(damage.pattern, after))
-        if count and count > len(re.findall(damage.pattern, before)):
+        find = _compiled(damage.pattern).findall
+        if (found := find(after)) and len(found) > len(find(before)):
             return damage
     return None
 
 
 def _is_absolute(location: str) -> bool:
-    return has_scheme(location) or re.match(r"(?:[A-Za-z][\w+.-]*:)*[/\\]", location) is not None
+    return _ROOT.match(location) is not None or has_scheme(location)
 
 
 def _run_together(left: str, right: str) -> bool:

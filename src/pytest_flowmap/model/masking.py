@@ -13,18 +13,15 @@ from pytest_flowmap.model.diagrams import Diagram, FlowDiagram
 from pytest_flowmap.model.locations import Location
 from pytest_flowmap.model.records import Change, Finding
 from pytest_flowmap.model.regexes import any_of
-from pytest_flowmap.model.secret_pieces import SecretPieces, words_in
-from pytest_flowmap.model.secrets import (
-    MASK,
+from pytest_flowmap.model.secret_data import (
     ScalarMapper,
-    SecretKeys,
-    is_telling_word,
     masked_scalar,
-    name_below,
-    name_of_change,
     name_of_item,
+    plain_mapper,
     secrets_in,
 )
+from pytest_flowmap.model.secret_pieces import SecretPieces, words_in
+from pytest_flowmap.model.secrets import MASK, SecretKeys, is_telling_word, name_below, name_of_change
 
 # Copies of shorter secrets are not masked, since they are too likely to be ordinary words.
 SHORTEST_SOUGHT = 8
@@ -40,11 +37,9 @@ def _standing_for(secrets: set[str], counterparts: Iterable[Collection[str]]) ->
     return {text for texts in counterparts if any(map(is_secret_text, texts)) for text in texts}
 
 
-def _masked(always: Collection[str], copies: re.Pattern[str] | None, name: str, value: Any) -> Any:
-    if name in always:
-        return MASK if value != "" else value
-    masked = masked_scalar(name, value)
-    return copies.sub(MASK, masked) if copies and isinstance(value, str) else masked
+def _masked(keys: SecretKeys, copies: re.Pattern[str], name: str, value: Any) -> Any:
+    masked = masked_scalar(keys, name, value)
+    return copies.sub(MASK, masked) if isinstance(value, str) else masked
 
 
 class Masker:
@@ -87,7 +82,8 @@ class Masker:
 
     def message(self, message: str) -> str:
         """Masks a message. It may quote a piece of a secret without the context that shows it to be one."""
-        return self._pieces.masked_in_quotations(self.text(message))
+        masked = self.text(message)
+        return self._pieces.masked_in_quotations(masked) if self._secrets else masked
 
     def finding(self, finding: Finding) -> Finding:
         return replace(
@@ -135,8 +131,11 @@ class Masker:
 
     @cached_property
     def _mapper(self) -> ScalarMapper:
+        copies = self._copies() if self._secrets else None
+        if copies is None:
+            return plain_mapper(self._keys)
         # A method would make a reference cycle, and keep each run alive while the collector is off.
-        return ScalarMapper(self._keys, partial(_masked, self._keys.always, self._copies))
+        return ScalarMapper(self._keys, partial(_masked, self._keys, copies))
 
     def _subject(self, subject: str) -> str:
         kind, colon, name = self.text(subject).partition(":")
@@ -159,7 +158,9 @@ class Masker:
     @cached_property
     def _secrets(self) -> set[str]:
         found = self._declared | secrets_in(self._data, self._keys)
-        found |= _standing_for(found, self._counterparts) if found else set()
+        if not found:
+            return found
+        found |= _standing_for(found, self._counterparts)
         # Also mask parts that may appear alone: the token of `Bearer TOKEN`, or one line of a key.
         found |= {word for secret in found for word in secret.split()[1:] if not word.isalpha()}
         found |= {secret.split()[-1] for secret in found if secret.lower().startswith(("bearer ", "basic "))}
@@ -172,7 +173,6 @@ class Masker:
         joined = {secret.replace("/", "") for secret in self._secrets}
         return {text for each in joined for text in (each, each.lower())} - self._secrets - {""}
 
-    @cached_property
     def _copies(self) -> re.Pattern[str] | None:
         # Skip a secret that is itself a word like `password`, or that word would be masked in every text.
         long = [text for text in self._secrets if len(text) >= SHORTEST_SOUGHT and not is_telling_word(text)]

@@ -1,7 +1,6 @@
 """Finds placeholders: text that was meant to be filled in, and would be deployed as it is."""
 
 import re
-from functools import lru_cache
 
 from pytest_flowmap.model.regexes import lazy_regex
 
@@ -14,13 +13,14 @@ NO_VALUE = lazy_regex(
 )
 """What people write in place of a value that they do not know yet."""
 _OWN_CONTAINER = lazy_regex(rf"(?<![^/]){AZURES_OWN_CONTAINERS}(?=@)")
+# Every placeholder contains one of these, and they are much quicker to search for.
+_SIGN = lazy_regex(r"\{|\$|<|%|@[A-Z]|__|NEW|TODO|TBD|FIXME|CHANGE|REPLACE")
 _PLACEHOLDER = lazy_regex(
-    r"(?=[{$#<%@_CFNRT])(?:"  # the possible first characters, so that the search skips all others quickly
     r"\{\{.*?\}\}|\$\{.*?\}|\$\(.*?\)|#\{.*?\}#?|<[\w .-]+>|%[A-Za-z_]{3,}%"
     r"|\{[A-Za-z_]\w*\}|\{%.*?%\}|<%.*?%>|%\(\w+\)s|@[A-Z][A-Z_]+@"
     r"|(?<![\w$])\$[A-Za-z_]\w*|(?<=[-_])\$[A-Za-z_]\w*"
     r"|\b__[A-Z][A-Z_]*__\b"
-    r"|(?<![^/.@:])(?:NEW|TODO|TBD|FIXME|CHANGE_?ME|REPLACE_?ME)(?![^/.@:]))"
+    r"|(?<![^/.@:])(?:NEW|TODO|TBD|FIXME|CHANGE_?ME|REPLACE_?ME)(?![^/.@:])"
 )
 # Not placeholders in SQL or a command: a LIKE pattern, a status, markup, an array or shell syntax.
 _ORDINARY_IN_CODE = lazy_regex(r"%\w+%|\{\w+\}|NEW|TODO|TBD|\$\(.*\W.*\)|<[a-z]+>|<.*\s.*>|\{\{[\d\W]*\}\}")
@@ -32,16 +32,25 @@ _SQL_SYNTAX = lazy_regex(
     re.VERBOSE,
 )
 # What an empty variable leaves of `reports-{{ env }}`, `{{ env }}-reports` and `reports-{{ env }}-eu`.
-_DANGLING = lazy_regex(r"^-.|.--.|[^\W_][-_]$|-(?:null|None|undefined)$")
+_IN_A_NAME = r"[^\s/.@:]"
+_DANGLING = lazy_regex(
+    rf"""-(?<!{_IN_A_NAME}-)(?={_IN_A_NAME})  # at the start of a name
+       | -(?<={_IN_A_NAME}-)(?=-{_IN_A_NAME})  # doubled inside it
+       | -(?<=[^\W_]-)(?!{_IN_A_NAME}) | _(?<=[^\W_]_)(?!{_IN_A_NAME})  # at its end
+       | -(?:null|None|undefined)(?!{_IN_A_NAME})""",
+    re.VERBOSE,
+)
 # Names with `--` by design: international hosts, and S3's directory and table buckets and aliases.
 _TWO_HYPHENS_BY_DESIGN = lazy_regex(r"^xn--|--(?:x|xa|ol|op|table)-s3$")
-_NAME = lazy_regex(r"[^\s/.@:]+")
+_NAME = lazy_regex(f"{_IN_A_NAME}+")
 
 
 def placeholder_in(
     new: str, old: str = "", own_syntax: re.Pattern[str] | None = None, *, is_code: bool = False
 ) -> str | None:
     """The first placeholder in `new` that the exported text `old` did not have."""
+    if not _SIGN.search(new):
+        return None
     new = _OWN_CONTAINER.sub("x", new)
     if own_syntax:
         new = own_syntax.sub("x", new)
@@ -63,9 +72,7 @@ def dangling_name_in(new: str, old: str = "") -> str | None:
 
 
 def _first_dangling(text: str) -> str | None:
-    return next(filter(_is_dangling, _NAME.findall(text)), None)
-
-
-@lru_cache(maxsize=4096)
-def _is_dangling(name: str) -> bool:
-    return bool(_DANGLING.search(name)) and not _TWO_HYPHENS_BY_DESIGN.search(name)
+    for name in _NAME.findall(text) if _DANGLING.search(text) else ():
+        if _DANGLING.search(name) and not _TWO_HYPHENS_BY_DESIGN.search(name):
+            return str(name)
+    return None

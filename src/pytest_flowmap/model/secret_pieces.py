@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Collection
 
 from pytest_flowmap.model.regexes import lazy_regex
-from pytest_flowmap.model.secrets import MASK, masked_text, secrets_in
+from pytest_flowmap.model.secret_data import secrets_in
+from pytest_flowmap.model.secrets import MASK, masked_text
 
 _SHORTEST_PIECE = 3
 _QUOTED = lazy_regex(r"""`[^`]+`|"(?:[^"\\]|\\.)+(?:")""")

@@ -170,6 +170,20 @@ def _is_no_oracle_login(match: re.Match[str]) -> bool:
     return not (_NAMES_A_LOGIN.search(before) or (user.islower() and not password.islower()))
 
 
+LOGINS = (
+    # Before an address's host: user:X@host, where the user may be `name@server`; or a token alone.
+    Shape(("@",), LOGIN),
+    _shape("@", _TOKEN_AS_A_USER),
+    # A password of several words.
+    _shape("@", r"://[\w.-]{1,128}:((?!\d)[^\s/@]{1,64}+(?: [^\s/@]{1,64}+){1,4})@[\w.-]++(?:[:/]|\Z)"),
+    # Oracle's user/X@database, with nothing around it.
+    _shape(
+        "@",
+        rf"{_ORACLE_USER}({_HAS_A_SMALL_LETTER}[^\s/@]{{1,128}}+)@{_ORACLE_DATABASE}",
+        _is_no_oracle_login,
+    ),
+)
+"""A text can have one of these only if it has both an `@` and a `/`."""
 SHAPES = (
     _shape("bearer", r"(?<!/)\bBearer\s+([\w.~+/=-]{6,})"),
     _shape("cookie:", r"""\bCookie:[ \t]*([\w.-]+=[^\n"']+)"""),
@@ -179,11 +193,6 @@ SHAPES = (
     # In an address's path.
     _shape("hook", r"(?:hooks\.slack\.com/\w+/|/IncomingWebhook/|/api/webhooks/)([\w/-]+)"),
     _shape("/bot", r"/bot\d+:([\w-]+)"),
-    # Before an address's host: user:X@host, where the user may be `name@server`; or a token alone.
-    Shape(("://",), LOGIN),
-    # A password of several words.
-    _shape("://", r"://[\w.-]{1,128}:((?!\d)[^\s/@]{1,64}+(?: [^\s/@]{1,64}+){1,4})@[\w.-]++(?:[:/]|\Z)"),
-    _shape("://", _TOKEN_AS_A_USER),
     # user:X@host with escaped separators: inside a JSON text, and inside a URL's query.
     _shape(":\\/\\/", r""":\\/\\/[\w.-]{1,128}:([^\s"@\\]{1,256})@"""),
     _shape("%40", r"""%3A%2F%2F[\w.-]{1,128}%3A((?:(?!%40|%2F)[^\s&"']){1,256})%40"""),
@@ -195,11 +204,6 @@ SHAPES = (
     _shape(
         _ORACLE_TOOLS,
         rf"\b(?:{_ORACLE_TOOLS})\s+(?:-\w+\s+)*[^\s/@]{{1,128}}/(\S{{1,256}}(?=@)|[^\s/@]++(?!\S))",
-    ),
-    _shape(
-        "/",
-        rf"{_ORACLE_USER}({_HAS_A_SMALL_LETTER}[^\s/@]{{1,128}}+)@{_ORACLE_DATABASE}",
-        _is_no_oracle_login,
     ),
     _shape("conn |connect ", r"\bconn(?:ect)? +\w+/(\S{1,256})(?=@)"),
     # In a .netrc file, and in a query that is itself encoded.

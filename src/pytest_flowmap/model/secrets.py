@@ -1,21 +1,21 @@
 """What counts as a secret, by its name or by the text around it. Every platform shares this definition."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache, partial
-from itertools import accumulate
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pytest_flowmap.model.regexes import any_of, lazy_regex
 from pytest_flowmap.model.secret_context import Span, end_of_secret, strings_in_expression
 from pytest_flowmap.model.secret_shapes import (
     ASSIGNMENT,
+    LOGINS,
     NAMED_SHAPES,
     PAGER_KEY,
     PAGER_KEY_NAME,
     SHAPES,
     NamedShape,
+    Shape,
 )
 
 MASK = "********"
@@ -62,7 +62,8 @@ _WORD = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NAME_HINT = lazy_regex("|".join(map(re.escape, _NAME_HINTS)))
 # Ordinary names such as `customer_key`, `signup`, `credit` and `past` are too common to start a search.
 _CLOSER_HINTS = {
-    "key": _KEYS.replace(" ?", "[^a-z]*+"),
+    # Each choice starts with a letter, so that the search skips all other characters quickly.
+    "key": "|".join(f"{kind}[^a-z]*+key" for kind in _KINDS_OF_KEY.split("|")) + "|access[^a-z]*+signature",
     "cred": "creds|credential",
     "pas": "pas(?:s|[^a-z]*+w)",
 }
@@ -71,9 +72,7 @@ _CLOSER_NAME_HINT = lazy_regex(
 )
 _NEAR_A_NAME = 1000
 _SHAPE_HINTS = {hint for shape in SHAPES for hint in shape.hints}
-# An address or a login has a secret only if it also has an `@`, which is tested separately.
-_HINTS = {*_NAME_HINTS, *_SHAPE_HINTS} - {"://", "/"}
-_HINT = lazy_regex(any_of(sorted(_HINTS)))
+_HINT = lazy_regex(any_of(sorted({*_NAME_HINTS, *_SHAPE_HINTS})))
 # These values are not secrets: `mlFinalAuth=digest` and `usePassword=true` choose a way to log in.
 _CHOICES = frozenset(
     {"basic", "bearer", "digest", "kerberos", "certificate", "none", "null", "true", "false"}
@@ -86,9 +85,8 @@ _AFTER_THE_USER = lazy_regex(r"(?<!\(\?):(.+)", re.DOTALL)
 _NAME_KEYS = ("name", "key", "overrideKey")
 VALUE_KEYS = frozenset({"value", "text", "mappedValue", "initialValue", "currentValue", "defaultValue"})
 _CHANGE_KEYS = ("before", "after")
-_NAMED_BY_A_NEIGHBOUR = VALUE_KEYS.union(_CHANGE_KEYS)
+NAMED_BY_A_NEIGHBOUR = VALUE_KEYS.union(_CHANGE_KEYS)
 
-_LINE_OF_A_SECRET = "secret"
 _USER_INFO = ("userinfo", "user.info")
 
 
@@ -125,7 +123,7 @@ def _may_be_secret(name: str) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def _is_telling(name: str) -> bool:
+def is_telling(name: str) -> bool:
     """Whether `secret_spans` may find more with this name than without a name."""
     return _may_be_secret(name) or name.lower().endswith(_USER_INFO)
 
@@ -145,22 +143,33 @@ def may_hold_secret(text: str) -> bool:
 
     It never misses what `masked_text` would mask.
     """
-    lower = text.lower()
-    return ("@" in lower and "/" in lower) or _HINT.search(lower) is not None
+    return _may_have_a_login(text) or _HINT.search(text.lower()) is not None
+
+
+def _may_have_a_login(text: str) -> bool:
+    return "@" in text and "/" in text
 
 
 def spans_in(text: str) -> Iterator[Span]:
     """Finds the parts of the text that their surroundings show to be secrets."""
+    if _may_have_a_login(text):
+        yield from _shaped_spans(LOGINS, text)
     lower = text.lower()
-    present = set(filter(lower.__contains__, _SHAPE_HINTS))
-    for shape in SHAPES:
-        if not present.isdisjoint(shape.hints):
-            for match in shape.pattern.finditer(text):
-                if not (shape.is_ordinary and shape.is_ordinary(match)):
-                    yield match.span(match.lastindex or 0)
+    if not _HINT.search(lower):
+        return
+    present = {hint for hint in _SHAPE_HINTS if hint in lower}
+    if present:
+        yield from _shaped_spans([shape for shape in SHAPES if not present.isdisjoint(shape.hints)], text)
     if stretches := _around_hints(text):
         for named_shape in NAMED_SHAPES:
             yield from _named_spans(named_shape, text, stretches)
+
+
+def _shaped_spans(shapes: Iterable[Shape], text: str) -> Iterator[Span]:
+    for shape in shapes:
+        for match in shape.pattern.finditer(text):
+            if not (shape.is_ordinary and shape.is_ordinary(match)):
+                yield match.span(match.lastindex or 0)
 
 
 def _around_hints(text: str) -> list[Span]:
@@ -270,119 +279,3 @@ def _name_of_field(field: str, own_name: str, keys: SecretKeys) -> str:
     if is_secret(field):
         return field
     return next((step for step in (*steps, own_name) if _may_be_secret(step) or step in keys.always), field)
-
-
-class _Memo(dict[str, Any]):
-    """A function's results. Looking one up costs a third of a call."""
-
-    def __init__(self, function: Callable[[str], Any]) -> None:
-        self._function = function
-
-    def __missing__(self, key: str) -> Any:
-        result = self[key] = self._function(key)
-        return result
-
-
-class ScalarMapper:
-    """Copies JSON data.
-
-    `rewrite` gets each text, with the name that decides whether it is secret. It gets a text only once for
-    all the names that say nothing about it, and a number only under a name that does say something.
-    """
-
-    def __init__(self, keys: SecretKeys, rewrite: Callable[[str, Any], Any]) -> None:
-        self._keys, self._rewrite = keys, rewrite
-        self._unnamed = _Memo(partial(rewrite, ""))
-        self._named = _Memo(lambda name: _Memo(partial(rewrite, name)))
-        self._is_ordinary = _Memo(partial(_is_ordinary_key, keys))
-
-    def copy(self, name: str, value: Any) -> Any:
-        if name and not (_is_telling(name) or name in self._keys.always):
-            name = ""
-        if isinstance(value, dict):
-            return self._copy_object(name, value)
-        if isinstance(value, str):
-            return self._named[name][value] if name else self._unnamed[value]
-        if isinstance(value, list):
-            hidden = _continuing_a_secret(value)
-            return [
-                self.copy(_LINE_OF_A_SECRET if index in hidden else name, item)
-                for index, item in enumerate(value)
-            ]
-        if value is None or isinstance(value, bool) or (isinstance(value, (int, float)) and not name):
-            return value
-        return self._rewrite(name, value)
-
-    def _copy_object(self, name: str, value: dict[str, Any]) -> dict[str, Any]:
-        copy, is_ordinary, unnamed = dict(value), self._is_ordinary, self._unnamed
-        has_addresses = False
-        for key, item in value.items():
-            if name or not is_ordinary[key]:
-                copy[key] = self.copy(name_below(name, value, key, self._keys), item)
-                has_addresses = has_addresses or _may_be_an_address(key)
-            elif type(item) is str:
-                copy[key] = unnamed[item]
-            elif item and type(item) not in (int, bool):
-                copy[key] = self.copy("", item)
-        if has_addresses:
-            return {unnamed[key] if _may_be_an_address(key) else key: item for key, item in copy.items()}
-        return copy
-
-
-def _is_ordinary_key(keys: SecretKeys, key: str) -> bool:
-    """Whether neither the key nor its neighbours can show that its value is a secret."""
-    is_special = key in _NAMED_BY_A_NEIGHBOUR or key in keys.always or key in keys.never
-    return not (is_special or _is_telling(key) or _may_be_an_address(key))
-
-
-def _may_be_an_address(key: str) -> bool:
-    """A key can be an address or a connection string, with a password in it."""
-    return "@" in key or "=" in key
-
-
-def _continuing_a_secret(items: list[Any]) -> Collection[int]:
-    """The indexes of the lines or arguments in a list that are secret only because of earlier ones."""
-    if len(items) < 2 or not isinstance(items[0], str) or not all(isinstance(item, str) for item in items):
-        return ()
-    spans = secret_spans("", "\n".join(items))
-    if not spans:
-        return ()
-    starts = list(accumulate((len(item) + 1 for item in items), initial=0))
-    touched: set[int] = set()
-    for start, end in spans:
-        touched.update(range(bisect_right(starts, start) - 1, bisect_left(starts, end)))
-    return {index for index in touched if not secret_spans("", items[index])}
-
-
-def name_of_item(name: str, items: list[Any], index: int) -> str:
-    """Returns the name that decides whether a list item is secret. `name` is that of the list."""
-    is_hidden = isinstance(items[index], str) and index in _continuing_a_secret(items)
-    return _LINE_OF_A_SECRET if is_hidden else name
-
-
-def secrets_in(data: Any, keys: SecretKeys = SecretKeys()) -> set[str]:  # noqa: B008 (it is immutable)
-    """The secrets that can be recognised in JSON data, by their names or their form."""
-    found: set[str] = set()
-
-    def collect(name: str, value: Any) -> None:
-        text = str(value)
-        for start, end in secret_spans(name, text):
-            found.add(text[start:end])
-
-    # Take one part at a time to save memory, since the mapper copies what it is given.
-    is_of_containers = isinstance(data, list) and all(isinstance(item, (dict, list)) for item in data)
-    mapper = ScalarMapper(keys, collect)
-    for part in data if is_of_containers else [data]:
-        mapper.copy("", part)
-    return found
-
-
-def masked_scalar(name: str, value: Any) -> Any:
-    if isinstance(value, str):
-        return without_spans(value, secret_spans(name, value))
-    return MASK if is_secret(name) else value
-
-
-def masked(name: str, value: Any) -> Any:
-    """A copy of the JSON value of `name`, with the secrets that can be recognised in it masked."""
-    return ScalarMapper(SecretKeys(), masked_scalar).copy(name, value)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from pytest_flowmap.model.regexes import lazy_regex
-from pytest_flowmap.model.secrets import masked
+from pytest_flowmap.model.secret_data import masked
 
 _UNPRINTABLE = lazy_regex(
     r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
@@ -92,7 +92,9 @@ def words_of(name: str) -> tuple[str, ...]:
 def has_word(name: str, word: str) -> bool:
     """`dev` is in `sales_dev` and `SalesDev`, and not in `devices`. `word` may be several: `pre-prod`."""
     words, wanted = words_of(name), words_of(word)
-    return bool(wanted) and any(words[at : at + len(wanted)] == wanted for at in range(len(words)))
+    if not wanted or wanted[0] not in words:
+        return False
+    return any(words[at : at + len(wanted)] == wanted for at in range(len(words)))
 
 
 def yaml_quoted(value: Any) -> str:

@@ -7,7 +7,6 @@ from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.secret_shapes import LOGIN
 
 _SCHEME = lazy_regex(r"[A-Za-z][\w+.:-]+(?=://)")
-_AUTHORITY = lazy_regex(r"(?:(?P<login>[^/]*)@)?(?P<host>[^/]*?)(?P<port>:[0-9]+)?(?=/|\Z)")
 _SHEET = lazy_regex(
     r"(?:https?://)?docs\.google\.com/(?:a/[^/]+/)?spreadsheets/(?:u/\d+/)?d/([\w-]{2,})(?:[/?#].*)?"
 )
@@ -44,10 +43,13 @@ def parse_uri(text: str) -> Uri | None:
     start = scheme.end() + len("://")
     # A password may contain `/`. Keep all of it in `login`, so that it is masked as a whole.
     with_password = LOGIN.match(text, scheme.end()) if "@" in text else None
-    authority = _AUTHORITY.match(text, with_password.end() if with_password else start)
-    assert authority is not None
-    login = None if authority["login"] is None else text[start : authority.end("login")]
-    return Uri(scheme[0], login, authority["host"], authority["port"] or "", text[authority.end() :])
+    slash = text.find("/", with_password.end() if with_password else start)
+    end = len(text) if slash < 0 else slash
+    login, at, address = text[start:end].rpartition("@")
+    host, colon, port = address.rpartition(":")
+    if not (colon and port.isascii() and port.isdigit()):
+        host, colon, port = address, "", ""
+    return Uri(scheme[0], login if at else None, host, colon + port, text[end:])
 
 
 def has_scheme(text: str) -> bool:

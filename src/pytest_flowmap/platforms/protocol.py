@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
+from typing import Any, Generic, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from msgspec import Struct
 
@@ -132,3 +132,8 @@ class PlatformEntry(Protocol):
 
 
 AnyPlatform = Platform[Any, Any, Any, Any]
+
+
+def derives_rules(platform: object) -> TypeGuard[DerivesRules[Any]]:
+    """`isinstance` would inspect the protocol again for each test."""
+    return hasattr(platform, "derive_rules")

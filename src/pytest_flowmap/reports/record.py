@@ -1,6 +1,6 @@
 """What is kept of one test for the summary and the reports."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
@@ -138,7 +138,7 @@ def _add_details(record: Record, test: Test, result: DryRun) -> None:
 
 
 def _counts_left_out(verdict: Verdict) -> dict[str, int]:
-    counts: Counter[str] = Counter()
+    counts: dict[str, int] = defaultdict(int)
     for finding in verdict.failing[_FINDINGS_KEPT:]:
         counts["error"] += finding.count
     for finding in verdict.tolerated[_FINDINGS_KEPT:]:

@@ -1,7 +1,9 @@
 """Finds a location in which one `dev` becomes `prod`, while its bucket, host or schema keeps `dev`."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import lru_cache
+
+from msgspec import Struct
 
 from pytest_flowmap.checks.blame import rule_that_wrote
 from pytest_flowmap.checks.inferred.names import names_of, replaced_words
@@ -15,7 +17,7 @@ _DEFAULT_SOURCE = ("dev", "develop", "development")
 _CONTAINERS = ("bucket", "host", "container", "database", "schema")
 
 
-class _Level(NamedTuple):
+class _Level(Struct, frozen=True, gc=False):
     name: str
     before: str
     after: str
@@ -29,10 +31,10 @@ def half_moved(
     replaced_anywhere: dict[str, str] = {}
     for location in moves:
         levels = _levels_of(location)
-        changed = [level for level in levels if level.before != level.after]
-        replaced = {
-            old: new for level in changed for old, new in replaced_words(level.before, level.after).items()
-        }
+        replaced: dict[str, str] = {}
+        for level in levels:
+            if level.before != level.after:
+                replaced |= replaced_words(level.before, level.after)
         replaced_anywhere |= replaced
         for level, word in _kept_words(levels, replaced):
             problem = f"`{word}` becomes `{replaced[word]}` in {shown(location.after)}"
@@ -59,8 +61,7 @@ def _levels_of(location: Location) -> list[_Level]:
         return []
     old, new = names_of(location, before), names_of(location, location.after)
     levels = [_Level(level, old.by_level.get(level, ""), name) for level, name in new.by_level.items()]
-    paths = ("/".join((*names.folders, names.file)) for names in (old, new))
-    return [*levels, _Level("path", *paths)]
+    return [*levels, _Level("path", old.path, new.path)]
 
 
 def _kept_words(levels: list[_Level], replaced: dict[str, str]) -> Iterator[tuple[_Level, str]]:
@@ -71,16 +72,20 @@ def _kept_words(levels: list[_Level], replaced: dict[str, str]) -> Iterator[tupl
     for level in levels:
         if level.name in _CONTAINERS and level.before == level.after:
             words = words_of(level.after)
-            yield from ((level, word) for word in words if word in replaced and replaced[word] not in words)
+            for word in words:
+                if word in replaced and replaced[word] not in words:
+                    yield level, word
 
 
 def _kept_source_words(levels: list[_Level], source_words: tuple[str, ...]) -> Iterator[tuple[_Level, str]]:
     """Finds the source's name where it remains, after a move that removed it from another part."""
     kept = [
-        level for level in levels if level.name in _CONTAINERS and _count(source_words, level, level.after)
+        level
+        for level in levels
+        if level.name in _CONTAINERS and _count(source_words, level.name, level.after)
     ]
     for moved in levels if kept else ():
-        if _count(source_words, moved, moved.after) >= _count(source_words, moved, moved.before):
+        if _count(source_words, moved.name, moved.after) >= _count(source_words, moved.name, moved.before):
             continue
         new_words = set(words_of(moved.after)).difference(words_of(moved.before))
         for level in kept:
@@ -88,9 +93,10 @@ def _kept_source_words(levels: list[_Level], source_words: tuple[str, ...]) -> I
                 yield level, source_words[0]
 
 
-def _count(source_words: tuple[str, ...], level: _Level, name: str) -> int:
+@lru_cache(maxsize=1024)
+def _count(source_words: tuple[str, ...], level: str, name: str) -> int:
     # An Azure account's name cannot have a hyphen, so the word may be its ending: `acmedev`.
-    endings = source_words[:1] if level.name == "host" else ()
+    endings = source_words[:1] if level == "host" else ()
     return sum(word in source_words or word.endswith(endings) for word in words_of(name))
 
 

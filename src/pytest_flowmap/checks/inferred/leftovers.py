@@ -1,7 +1,7 @@
 """Finds what has not moved, although the rules show that it should have."""
 
 from collections.abc import Hashable, Iterator
-from itertools import chain
+from itertools import accumulate, chain
 
 from msgspec.structs import replace
 
@@ -24,7 +24,7 @@ from pytest_flowmap.checks.inferred.table import (
     folder_path,
     rows_shown_by,
 )
-from pytest_flowmap.checks.textsearch import Name, TextSearch, mentions_of
+from pytest_flowmap.checks.textsearch import Name, TextSearch, candidates_in, mentions_of
 from pytest_flowmap.model.locations import ON_A_SERVER, Location, Movable
 from pytest_flowmap.model.prediction import Prediction
 from pytest_flowmap.model.prefixes import form_of, parts_of
@@ -81,10 +81,9 @@ def not_moved(evidence: Evidence) -> Iterator[Finding]:
 
 def _unmoved_subjects(prediction: Prediction, test: Test) -> dict[Subject, Movable]:
     by_subject: dict[Subject, list[Movable]] = {}
+    has_its_own_server, source = test.has_its_own_server, test.source or USUAL_SOURCE
     for movable in () if prediction.is_catalogue else prediction.movable():
-        has_a_namesake = test.has_its_own_server and _may_keep_its_name(
-            movable.location, test.source or USUAL_SOURCE
-        )
+        has_a_namesake = has_its_own_server and _may_keep_its_name(movable.location, source)
         if not (has_a_namesake and _stays(movable.location)):
             by_subject.setdefault(movable.location.subject, []).append(movable)
     return {
@@ -109,13 +108,12 @@ def _stays(location: Location) -> bool:
     before, after = location.before or location.replaces, location.after
     if not before or not after or location.kind != "storage":
         return before == after and (location.replaces is not None or not location.has_moved)
+    old, new = parts_of("storage", before), parts_of("storage", after)
+    if (old.scheme, old.names) != (new.scheme, new.names):
+        return False
     ports = {uri.port for uri in map(parse_uri, (before, after)) if uri and uri.port}
-    return len(ports) < 2 and _address(location, before) == _address(location, after)
-
-
-def _address(location: Location, text: str) -> Hashable:
-    parts = parts_of("storage", text)
-    return parts.scheme, parts.names, names_of(location, text).by_level.get("container")
+    containers = {names_of(location, text).by_level.get("container") for text in (before, after)}
+    return len(ports) < 2 and len(containers) < 2
 
 
 def _untouched(movable: Movable, prediction: Prediction) -> Finding:
@@ -173,12 +171,12 @@ def _at_the_same_level(
     location: Location, names: Names, table: InferredTable
 ) -> Iterator[tuple[InferredRow, Severity]]:
     for level, name in names.by_level.items():
-        yield from (
-            (row, "error") for row in table.rows_for(level, name, location) if row.is_about(location, names)
-        )
+        for row in table.rows_for(level, name, location):
+            if row.is_about(location, names):
+                yield row, "error"
     path = folder_path(names.folders)
-    for length in range(1, len(names.folders) + 1):
-        for row in table.rows_for(FOLDER, folder_path(names.folders[:length]), location):
+    for start in accumulate(f"/{folder}" for folder in names.folders):
+        for row in table.rows_for(FOLDER, start, location):
             # `/dev` is not a leftover if its new name starts with it, as `/dev/new` does.
             is_in_new_folder = row.new.startswith(f"{row.old}/") and f"{path}/".startswith(f"{row.new}/")
             if row.is_about(location, names) and not is_in_new_folder:
@@ -193,9 +191,9 @@ def _at_another_level(
     An old table or schema is only a warning, since a folder that is named after it need not move with it.
     """
     for name in filter(_COMPOUND.search, names.folders):
-        yield from ((row, "error") for row in table.rows_for("bucket", name, location))
-        for level in ("table", "schema", "database"):
-            yield from ((row, "warning") for row in table.rows_for(level, name, location))
+        for level in ("bucket", "table", "schema", "database"):
+            for row in table.rows_for(level, name, location):
+                yield row, "error" if level == "bucket" else "warning"
 
 
 def _old_servers(location: Location, table: InferredTable) -> Iterator[tuple[InferredRow, Severity]]:
@@ -247,6 +245,8 @@ def _old_names_in_texts(
     unread = texts_in(prediction.unread_parts(search.names), search.names)
     with_rules: dict[int, InferredRow] = {}
     for text in chain(prediction.texts_with(old_names), unread):
+        if not candidates_in(text.text, search.names):
+            continue
         whole = unmoved.get(text.subject)
         if whole and text.text in (whole.location.after or ""):
             continue

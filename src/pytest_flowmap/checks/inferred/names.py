@@ -1,7 +1,8 @@
 """A location as a list of names, such as its bucket and its folders, and the words in a name."""
 
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from pytest_flowmap.model.locations import Kind, Location
 from pytest_flowmap.model.prefixes import parts_of
@@ -16,7 +17,7 @@ _LONE_NAME = {"connection": "table", "cluster": "schema", None: "database"}
 STORES = ("bucket", "host", "container")
 
 
-class Names(NamedTuple):
+class Names(Struct, frozen=True, gc=False):
     """`s3://lake/in/a.csv` has the bucket `lake`, the folder `in` and the file `a.csv`."""
 
     by_level: dict[str, str]
@@ -32,6 +33,10 @@ class Names(NamedTuple):
         return [*self.by_level.items(), *(("folder", name) for name in self.folders)]
 
     @property
+    def path(self) -> str:
+        return "/".join((*self.folders, self.file))
+
+    @property
     def store(self) -> tuple[str, ...]:
         return tuple(name for level, name in self.by_level.items() if level in STORES)
 
@@ -41,17 +46,15 @@ def names_of(location: Location, text: str, *, is_catalogue: bool = False) -> Na
 
     In a catalogue, the last name is taken for a folder, not a file.
     """
-    # A platform may write a bucket without its scheme.
-    if location.kind == "storage" and location.is_global and not has_scheme(text):
-        text = f"s3://{text.lstrip('/')}"
-    names = _names(location.kind, text, location.behind.kind if location.behind else None)
+    names = _names(location.kind, text, location.behind.kind if location.behind else None, location.is_global)
     return Names(names.by_level, (*names.folders, names.file)) if is_catalogue and names.file else names
 
 
 @lru_cache(maxsize=65536)
-def _names(kind: Kind, text: str, behind: Kind | None) -> Names:
+def _names(kind: Kind, text: str, behind: Kind | None, is_global: bool) -> Names:
     if kind == "storage":
-        return _storage_names(text)
+        # A platform may write a bucket without its scheme.
+        return _storage_names(f"s3://{text.lstrip('/')}" if is_global and not has_scheme(text) else text)
     if kind != "database":
         return Names({kind: text})
     names = parts_of(kind, text, keeps_case=True).segments

@@ -69,7 +69,7 @@ class InferredRow(Struct, frozen=True, gc=False):
         if self.scopes is None:
             return True
         if self.is_narrow:
-            around = (names._replace(folders=names.folders[:end]) for end in range(len(names.folders) + 1))
+            around = (replace(names, folders=names.folders[:end]) for end in range(len(names.folders) + 1))
             return any(_narrow_scope(location, folder) in self.scopes for folder in around)
         return scope_of(self.level, location, names) in self.scopes
 
@@ -112,7 +112,7 @@ def _narrow_scope(location: Location, names: Names) -> Hashable:
 
 
 def folder_path(folders: Iterable[str]) -> str:
-    return "".join(f"/{folder}" for folder in folders)
+    return "/".join(("", *folders))
 
 
 class InferredTable:
@@ -121,12 +121,15 @@ class InferredTable:
         for row in _with_narrow_rows_merged(rows):
             same_old = self._rows.setdefault(key_of(row.level, row.old, row.location), {})
             same_old.setdefault((row.new, row.scopes), row)
-        self.rows = [row for rows in self._rows.values() for row in rows.values() if not self._is_undone(row)]
+        self._kept = {
+            key: [row for row in rows.values() if not self._is_undone(row)]
+            for key, rows in self._rows.items()
+        }
+        self.rows = [row for rows in self._kept.values() for row in rows]
 
     def rows_for(self, level: str, name: str, location: Location) -> list[InferredRow]:
         """Returns the rows whose old name is this name."""
-        rows = self._rows.get(key_of(level, name, location), {}).values()
-        return [row for row in rows if not self._is_undone(row)]
+        return self._kept.get(key_of(level, name, location), [])
 
     def _is_undone(self, row: InferredRow) -> bool:
         """Whether another row does the reverse, as when blue and green are swapped.
@@ -165,7 +168,9 @@ def _rows_of(location: Location, *, is_catalogue: bool) -> Iterator[InferredRow]
     renamed = [(level, name, _counterpart(level, new)) for level, name in old.by_level.items()]
     renamed.append((FOLDER, *_moved_folders(old, new)))
     for level, old_name, new_name in renamed:
-        if not old_name or key_of(level, old_name, location) == key_of(level, new_name, location):
+        if old_name in ("", new_name) or key_of(level, old_name, location) == key_of(
+            level, new_name, location
+        ):
             continue
         # Skip a name that the new location omits, such as a table's database. Its new value is not known.
         if new_name or level == FOLDER or level in STORES:

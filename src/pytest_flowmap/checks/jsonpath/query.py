@@ -6,7 +6,14 @@ from typing import Any
 from jsonpath_ng import Fields, JSONPath
 
 from pytest_flowmap.checks.jsonpath.filters import operands_below, prepared
-from pytest_flowmap.checks.jsonpath.steps import Match, follow, is_singular, starts_at_root, steps_of
+from pytest_flowmap.checks.jsonpath.steps import (
+    Match,
+    follow,
+    is_a_choice,
+    is_singular,
+    starts_at_root,
+    steps_of,
+)
 from pytest_flowmap.checks.jsonpath.syntax import parse
 from pytest_flowmap.model.errors import FlowmapError
 
@@ -20,6 +27,12 @@ class Query:
         self.is_singular = is_singular(self.steps)
         self.top_keys = _top_keys(self.steps)
         """The top-level keys of the document that the path can read. None means any."""
+        self.has_choices = any(map(is_a_choice, self.steps))
+        self._operand_steps = {id(operand): steps_of(operand) for operand in operands_below(self.steps)}
+
+    def steps_of(self, operand: JSONPath) -> list[JSONPath]:
+        """The steps of a path inside one of this path's filters."""
+        return self._operand_steps[id(operand)]
 
     def trail(self, data: Any) -> list[list[Match]]:
         """The matches before the first step, and after each."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jsonpath_ng import Child, DatumInContext, Descendants, Fields, Index, JSONPath, Root, This, Wildcard
+from jsonpath_ng.ext.filter import Filter
 from jsonpath_ng.ext.iterable import Len
 
 from pytest_flowmap.files.jsontext import CONTAINERS, Steps, children
@@ -98,6 +99,15 @@ def is_singular(steps: list[JSONPath]) -> bool:
         is_one_name(step) or (isinstance(step, Index) and len(step.indices) == 1) or isinstance(step, Len)
         for step in steps
     )
+
+
+def is_union(step: JSONPath) -> bool:
+    return isinstance(step, Fields) and len(step.fields) > 1
+
+
+def is_a_choice(step: JSONPath) -> bool:
+    """Whether the step can still match if a name in it is misspelt."""
+    return isinstance(step, Filter) or is_union(step)
 
 
 def is_one_name(step: JSONPath) -> bool:

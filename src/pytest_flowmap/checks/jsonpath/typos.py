@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, get_args
 
 from jsonpath_ng import Fields, JSONPath
-from jsonpath_ng.ext.filter import Expression, Filter
+from jsonpath_ng.ext.filter import Expression
 
 from pytest_flowmap.cases.schema import Assertion
 from pytest_flowmap.cases.searchtext import equality_fault
@@ -19,9 +19,10 @@ from pytest_flowmap.checks.jsonpath.steps import (
     Match,
     follow,
     follow_lazily,
+    is_a_choice,
+    is_union,
     location,
     starts_at_root,
-    steps_of,
 )
 from pytest_flowmap.checks.nearmisses import refuse_missed_pattern, refuse_missed_text
 from pytest_flowmap.files.jsontext import CONTAINERS
@@ -45,7 +46,8 @@ _OWN_VALUES = {
 
 def refuse_typos(query: Query, trail: list[list[Match]], document: Document, *, negative: bool) -> None:
     """Raises for a typo. Filters are always checked. In a negative assertion, every step is."""
-    _TypoCheck(query, document, trail[0]).path(query.steps, trail, negative)
+    if negative or query.has_choices:
+        _TypoCheck(query, document, trail[0]).path(query.steps, trail, negative)
 
 
 def refuse_unknown_operands(assertion: Assertion, query: Query, fields: Collection[str]) -> None:
@@ -62,13 +64,8 @@ def refuse_unknown_operands(assertion: Assertion, query: Query, fields: Collecti
             raise FlowmapError(unknown_name(field, value, known or ()))
 
 
-def _is_union(step: JSONPath) -> bool:
-    """Whether the step has several names. It still matches if one of them is misspelt."""
-    return isinstance(step, Fields) and len(step.fields) > 1
-
-
 def _keys_after(step: JSONPath, above: Keys) -> Keys:
-    if above is None or isinstance(step, Below) or _is_union(step):
+    if above is None or isinstance(step, Below) or is_union(step):
         return None
     if isinstance(step, Fields):
         return (*above, step.fields[0])
@@ -79,6 +76,7 @@ def _keys_after(step: JSONPath, above: Keys) -> Keys:
 class _TypoCheck:
     def __init__(self, query: Query, document: Document, root: list[Match]) -> None:
         self._top_keys = query.top_keys
+        self._steps_of = query.steps_of
         self._document = document
         self._root = root
 
@@ -87,7 +85,7 @@ class _TypoCheck:
     ) -> None:
         for index, (step, matches) in enumerate(zip(steps, trail, strict=False)):
             here, above = above, _keys_after(step, above)
-            if not (every_step or isinstance(step, Filter) or _is_union(step)):
+            if not (every_step or is_a_choice(step)):
                 continue
             is_deep = index > 0 and isinstance(steps[index - 1], Below)
             if not is_deep and (advice := wrong_container(step, matches)):
@@ -95,33 +93,34 @@ class _TypoCheck:
             for test in tests_of(step):
                 self._test(test, matches, above)
                 if not is_deep:
-                    _refuse_filter_on_object(test, matches)
+                    _refuse_filter_on_object(self._steps_of(test.target), matches)
             if isinstance(step, Fields):
                 for name in step.fields:
                     self._name(name, matches, here)
 
     def _test(self, test: Expression, parents: Iterable[Match], above: Keys) -> None:
         for operand in operands_of(test):
-            steps = steps_of(operand)
+            steps = self._steps_of(operand)
             if starts_at_root(operand):
                 self.path(steps, follow_lazily(steps, self._root), True)
             else:
                 self.path(steps, follow_lazily(steps, Candidates(parents)), True, above)
         if not is_comparison(test) or test.value is None:
             return
-        field = "@" + written(steps_of(test.target))
+        target = self._steps_of(test.target)
         values = self._values(test.target, parents)
         if isinstance(test.value, str) and test.op in ("==", "!=") and test.value not in values:
+            field = f"@{written(target)}"
             self._value(field, test.value)
             refuse_missed_text(test.value, values, f"{field} =~ {{}}", whole=True)
         elif test.op == "=~":
             refuse_missed_pattern(test.value, values, self._document.prediction)
         others = self._values(test.value, parents) if isinstance(test.value, JSONPath) else [test.value]
         if others:
-            _refuse_mismatch(field, values, str(test.op), others[0])
+            _refuse_mismatch(target, values, str(test.op), others[0])
 
     def _values(self, operand: JSONPath, parents: Iterable[Match]) -> list[Any]:
-        steps = steps_of(operand)
+        steps = self._steps_of(operand)
         if starts_at_root(operand):
             values = [match.value for match in follow(steps, self._root)[-1]]
         else:
@@ -187,8 +186,7 @@ def _refuse_mistyped(name: str, known: Collection[str]) -> None:
         )
 
 
-def _refuse_filter_on_object(test: Expression, parents: Iterable[Match]) -> None:
-    steps = steps_of(test.target)
+def _refuse_filter_on_object(steps: list[JSONPath], parents: Iterable[Match]) -> None:
     if not steps or not isinstance(steps[0], Fields):
         return
     name = steps[0].fields[0]
@@ -199,11 +197,12 @@ def _refuse_filter_on_object(test: Expression, parents: Iterable[Match]) -> None
         )
 
 
-def _refuse_mismatch(field: str, values: list[Any], operator: str, other: Any) -> None:
+def _refuse_mismatch(target: list[JSONPath], values: list[Any], operator: str, other: Any) -> None:
     samples = dict(zip(map(type, values), values, strict=True)).values()
     unlike_kinds = {type(sample) for sample in samples if json_type(sample) != json_type(other)}
     if not unlike_kinds:
         return
+    field = f"@{written(target)}"
     unlike = [value for value in values if type(value) in unlike_kinds]
     none_is_alike = len(unlike) == len(values)
     for value in unlike:

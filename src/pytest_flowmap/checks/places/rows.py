@@ -39,22 +39,28 @@ def _shared_write(placement: Placement, evidence: TableEvidence) -> Iterator[Fin
     deciding = placement if placement.row else connection
     if deciding is None or deciding.row is None:
         return
-    start = f"This {location.subject.kind} writes to {shown(location.whole_after)}, and"
     details = Details(position=deciding.row.position, cause=deciding.row.name, tag="shared-place")
     if deciding.found.of(SHARED) and not deciding.row.same:
         section = SECTION_OF[location.kind]
-        message = f"{start} every environment would write there. Give it its own row under `{section}`."
+        message = (
+            f"{_writes_to(location)}, and every environment would write there. "
+            f"Give it its own row under `{section}`."
+        )
         yield finding_at(location, "error", "misplaced", message, **details)
         return
     for other in sorted(deciding.found.longest, key=lambda value: value.environment):
         names = places.environment, other.environment
         is_meant = deciding.row.may_share(*names) or other.row.may_share(*names)
         if len(set(names)) == 2 and not is_meant and not placements.are_two_objects(location, *names):
-            message = f"{start} `{other.text}` is {other.environment}'s place too. "
+            message = f"{_writes_to(location)}, and `{other.text}` is {other.environment}'s place too. "
             yield finding_at(
                 location, "error", "collision", message + how_to_share(other.row, places), **details
             )
             return
+
+
+def _writes_to(location: Location) -> str:
+    return f"This {location.subject.kind} writes to {shown(location.whole_after)}"
 
 
 def _write_on_one_connection(placement: Placement, evidence: TableEvidence) -> Iterator[Finding]:

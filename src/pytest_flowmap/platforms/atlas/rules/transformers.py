@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from pytest_flowmap.files.node import kind_of
 from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.rules import Rule
-from pytest_flowmap.model.secrets import secrets_in
+from pytest_flowmap.model.secret_data import secrets_in
 from pytest_flowmap.model.text import nearest
 from pytest_flowmap.platforms.atlas.findings import report_ignored
 from pytest_flowmap.platforms.atlas.java import as_text, trim

@@ -8,7 +8,7 @@ from pytest_flowmap.files.jsontext import Steps
 from pytest_flowmap.files.node import kind_of
 from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.rules import Rule
-from pytest_flowmap.model.secrets import secrets_in
+from pytest_flowmap.model.secret_data import secrets_in
 from pytest_flowmap.model.text import nearest
 from pytest_flowmap.platforms.atlas.findings import Abort, report_ignored, report_on_rule
 from pytest_flowmap.platforms.atlas.rules.request import Document

@@ -45,7 +45,7 @@ class ShippedFiles:
         source: "ShippedFiles | None" = None,
     ) -> None:
         """Files that flowmap writes whole take their override files from `source`."""
-        self._beside = source if source and node is None else self
+        self._source = source if node is None else None
         self.rule = stand_in(key, key, node.position if node else None)
         self.is_given = node is not None
         self._log, self._derived = log, derived or {}
@@ -64,6 +64,10 @@ class ShippedFiles:
         self._overrides: dict[str, list[Override]] = {}
         if node and self.is_single:
             self.contents[self.path.name] = node.read_bytes()
+
+    @property
+    def _beside(self) -> "ShippedFiles":
+        return self._source or self
 
     def name_for(self, asked: str | None) -> str | None:
         """The name here of the file that a task asks for. A single file stands in for any."""

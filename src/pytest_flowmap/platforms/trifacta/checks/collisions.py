@@ -56,7 +56,7 @@ def _outputs_with_readers(endpoints: list[Endpoint]) -> Iterator[tuple[Endpoint,
     for source in endpoints:
         if source.role == "input" and (source.path or source.table):
             name = _name(source)
-            start = WILDCARD.split(name, 1)[0]
+            start = name if name.isascii() else WILDCARD.split(name, 1)[0]
             by_start.setdefault((source.flow, start), {}).setdefault((source.connection, name), source)
     lengths = sorted({len(start) for _, start in by_start})
     for output in endpoints:

@@ -64,7 +64,8 @@ def check_values(state: State) -> None:
             _check_query(state, endpoint)
         if endpoint.origin and endpoint.parameters and "parameters" not in endpoint.swapped:
             _check_parameter_values(state, endpoint, endpoint.origin)
-        _check_overrides(state, endpoint)
+        if endpoint.parameters:
+            _check_overrides(state, endpoint)
 
 
 def _check_swapped_names(state: State, endpoint: Endpoint) -> None:

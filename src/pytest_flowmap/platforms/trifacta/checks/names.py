@@ -59,6 +59,7 @@ _HOST = Form(
     r"(?:[\w-]+(?:\.[\w-]+)*\.?|\[[\w:.]+\])(?::\d+)?",
     "has letters, digits and `-`, with single dots between its parts",
 )
+_PORT = lazy_regex(r":(\d+)$")
 _LAST_PORT = 65535
 _PROJECT = Form(
     "a BigQuery project's id", r"(?:[a-z0-9.-]+:)?[a-z][a-z0-9-]*", "has lower-case letters, digits and `-`"
@@ -118,7 +119,7 @@ def _check_store(state: State, endpoint: Endpoint) -> None:
 
 
 def _check_port(state: State, endpoint: Endpoint, file: Endpoint) -> None:
-    port = re.search(r":(\d+)$", f"{file.host or ''}{file.port}")
+    port = _PORT.search(f"{file.host or ''}{file.port}")
     if port and not 0 < int(port[1][:9]) <= _LAST_PORT:
         message = f"`{port[1]}` cannot be a port. A valid port is a number from 1 to {_LAST_PORT}."
         state.report("error", "invalid-value", endpoint, message, port[1], tag="name-form")

@@ -51,6 +51,8 @@ class _TargetTables:
 
 def _needed(state: State, endpoint: Endpoint) -> list[Location]:
     found = [location for location in state.locations[endpoint] if location.kind == "database"]
+    if not found:
+        return []
     if endpoint.role == "output":
         return found if endpoint.action in _NEED_THEIR_TABLE else []
     # A query may create a table and then read it, so that table need not exist.

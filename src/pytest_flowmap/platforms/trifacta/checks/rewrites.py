@@ -23,6 +23,7 @@ from pytest_flowmap.platforms.trifacta.rules.javascript import (
     looks_like_a_path,
 )
 
+_JOINERS = ("-", "_")
 _COMPOUND_NAME = lazy_regex(r"[^\W_]+(?:[-_][^\W_]+)+")
 _EXTENSION = lazy_regex(r"(?<=[^/])\.[A-Za-z][A-Za-z0-9]{1,6}$")
 _ANCHOR_IT = "anchor the pattern with `^` and `$`, or include the `/` on each side"
@@ -49,14 +50,15 @@ class _RuleCheck:
         self._state, self._applied, self._swaps = state, applied, swaps
         self._pattern, self._field = applied.pattern, applied.field
         matches = [match for hit in applied.hits.values() for match in hit.matches]
-        self._whole_words = {match.text.casefold() for match in matches if not _cuts_a_word(match)}
+        self._in_words = set(filter(_cuts_a_word, set(matches)))
+        self._whole_words = {match.text.casefold() for match in matches if match not in self._in_words}
         self._escaped_source = _with_escaped_dots(self._pattern)
         self._escaped_hits = applied.hits
         if self._escaped_source != self._pattern.source:
             self._escaped_hits = self._pattern.hits(applied.hits, self._escaped_source)
         rewritten_before = [rewrite.endpoint for rewrite in applied.rewrites if rewrite.earlier]
         exported = [name for endpoint in rewritten_before for name in self._exported(endpoint)]
-        self._matches_as_exported = self._pattern.hits(exported)
+        self._matches_as_exported = self._pattern.hits(exported) if exported else {}
 
     def check(self) -> None:
         for rewrite in self._applied.rewrites:
@@ -96,7 +98,7 @@ class _RuleCheck:
     def _check_whole_names(self, rewrite: Rewrite) -> None:
         matches = rewrite.hit.matches
         for match in matches:
-            if match.text.casefold() in self._whole_words and _cuts_a_word(match):
+            if match in self._in_words and match.text.casefold() in self._whole_words:
                 problem = (
                     f"the rule matches `{match.text}` as a whole word, and here also inside a longer one"
                 )
@@ -104,7 +106,7 @@ class _RuleCheck:
                 self._report("error", "side-effect", rewrite, problem, fix, "part-of-name")
                 return
         replaced = matches if "g" in self._pattern.flags else matches[:1]
-        if partial := next(filter(_is_part_of_a_name, replaced), None):
+        if partial := next((each for each in replaced if each in self._in_words or _is_joined(each)), None):
             problem = f"`{partial.text}` is only part of a longer name"
             fix = f"If only the whole name is meant, {_ANCHOR_IT}."
             if self._pattern.is_regex and not (partial.left + partial.right).isascii():
@@ -221,12 +223,10 @@ def _cuts_a_word(match: Match) -> bool:
     return _is_one_word(match.left, match.text[0]) or _is_one_word(match.text[-1], match.right)
 
 
-def _is_part_of_a_name(match: Match) -> bool:
-    """Whether the match is inside a longer name, as `dev` in `devices`, or `lake-dev` in
-    `lake-dev-archive`.
-    """
-    is_joined = bool({match.left, match.right} & {"-", "_"})
-    return _cuts_a_word(match) or (is_joined and _COMPOUND_NAME.fullmatch(match.text) is not None)
+def _is_joined(match: Match) -> bool:
+    """Whether the match is joined to more of a name, as `lake-dev` is in `lake-dev-archive`."""
+    has_a_joiner = match.left in _JOINERS or match.right in _JOINERS
+    return has_a_joiner and _COMPOUND_NAME.fullmatch(match.text) is not None
 
 
 def check_offsets(state: State) -> None:

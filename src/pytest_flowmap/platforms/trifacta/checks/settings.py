@@ -14,7 +14,8 @@ def check_settings(state: State) -> None:
     log = state.log
     is_in_source = log.places is not None and log.places.source == log.places.environment
     is_promoted = bool(log.rules or log.environment) and not is_in_source
-    found = {setting: state.source_values_in(setting) for setting in state.package.settings if is_promoted}
+    with_values = filter(source_values, state.package.settings if is_promoted else ())
+    found = {setting: state.source_values_in(setting) for setting in with_values}
     networks = {
         setting.owner: setting.text for setting in found if setting.key == "network" and found[setting]
     }

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 from pytest_flowmap.model.locations import Move, Rename
@@ -143,14 +144,23 @@ class SwapWriter:
     """Writes the swap that brings an input or output to its goal."""
 
     def __init__(self, state: State) -> None:
-        self._ids: dict[tuple[str, str], set[Id | None]] = defaultdict(set)
-        self._destinations: dict[tuple[Id | None, bool], set[str]] = defaultdict(set)
-        for endpoint in state.endpoints:
+        self._endpoints = state.endpoints
+
+    @cached_property
+    def _ids(self) -> dict[tuple[str, str], set[Id | None]]:
+        ids: dict[tuple[str, str], set[Id | None]] = defaultdict(set)
+        for endpoint in self._endpoints:
             id = _id_of(endpoint)
-            self._ids[endpoint.role, endpoint.name].add(id)
-            self._ids[endpoint.role, str(id)].add(id)
-            if endpoint.role == "output":
-                self._destinations[id, endpoint.path is None].add(where(endpoint.origin or endpoint))
+            ids[endpoint.role, endpoint.name].add(id)
+            ids[endpoint.role, str(id)].add(id)
+        return ids
+
+    @cached_property
+    def _destinations(self) -> dict[tuple[Id | None, bool], set[str]]:
+        destinations: dict[tuple[Id | None, bool], set[str]] = defaultdict(set)
+        for output in (endpoint for endpoint in self._endpoints if endpoint.role == "output"):
+            destinations[_id_of(output), output.path is None].add(where(output.origin or output))
+        return destinations
 
     def swap(self, endpoint: Endpoint, goal: Goal) -> Body | None:
         """None if the endpoint is already where the goal wants it."""

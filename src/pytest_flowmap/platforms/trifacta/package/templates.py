@@ -94,7 +94,7 @@ def previews(endpoint: Endpoint) -> Iterator[tuple[str, str]]:
 
 
 def readable(text: str) -> str:
-    return WILDCARD.sub("*", text)
+    return text if text.isascii() else WILDCARD.sub("*", text)
 
 
 def matcher(text: str) -> re.Pattern[str]:

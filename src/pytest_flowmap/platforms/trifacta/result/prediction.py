@@ -37,6 +37,7 @@ from pytest_flowmap.platforms.trifacta.result.verifying import unexpected_settin
 from pytest_flowmap.platforms.trifacta.result.view import FIELDS, Item, view_items, without_server_ids
 
 _MADE_FROM = {"uri": ("kind", *URI_FIELDS), "project": ("dbPath",)}
+_FIELD_SETS = {key: frozenset(fields) for key, fields in FIELDS.items()}
 _MAY_CONTAIN_SECRETS = ("uri", "template", "sql", "externalLocation", "options")
 _ROW_TYPES = (
     vendor_json.Datasource,
@@ -174,7 +175,7 @@ class TrifactaPrediction(Prediction):
         if id(item) in self._items:
             return self._items[id(item)].subject
         name = item.get("recipe" if key == "outputs" else "name") or item.get("id")
-        is_of_the_view = key in FIELDS and item.keys() <= set(FIELDS[key])
+        is_of_the_view = key in FIELDS and _FIELD_SETS[key].issuperset(item)
         if is_of_the_view and isinstance(name, str | int):
             return Subject(key.removesuffix("s"), str(name))
         return None

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
+from msgspec.structs import replace
+
 from pytest_flowmap.files.jsontext import canonical
 from pytest_flowmap.model.locations import DecidingText
 from pytest_flowmap.model.regexes import lazy_regex
@@ -13,7 +15,7 @@ from pytest_flowmap.platforms.sql import Tables, parsed, with_plain_names, witho
 from pytest_flowmap.platforms.sqlrest import rest_of
 from pytest_flowmap.platforms.trifacta.apply.state import State
 from pytest_flowmap.platforms.trifacta.package.locations import has_unread_query, tables_in_query
-from pytest_flowmap.platforms.trifacta.package.model import Endpoint, Flow, Parameter, variable_text
+from pytest_flowmap.platforms.trifacta.package.model import Endpoint, Flow, Parameter, Setting, variable_text
 from pytest_flowmap.platforms.trifacta.package.settings import source_values
 from pytest_flowmap.platforms.trifacta.package.templates import WILDCARD, field_of, resolved, where
 
@@ -42,16 +44,20 @@ def deciding_texts(state: State) -> Iterator[DecidingText]:
         if endpoint.parameters:
             yield from _hints_in(endpoint)
     for setting in state.package.settings:
-        # A header may be a secret that cannot be recognised. Make it a hint, since messages never quote
-        # those.
-        is_hint = setting.kind == "job" or re.search(r"\bheaders\b|\bname$", setting.key)
-        role: Literal["code", "setting", "hint", "unread"] = "hint" if is_hint else _ROLES[setting.kind]
-        names = tuple(_NAME.findall(" ".join(source_values(setting))))
-        before = setting.text if setting in state.settings else None
-        text = state.text_of(setting)
-        yield DecidingText(setting.subject, setting.field, text, role=role, names=names, before=before)
+        text = _as_exported(setting)
+        is_changed = setting in state.settings
+        yield replace(text, text=state.text_of(setting), before=text.text) if is_changed else text
     yield from _other_texts(state.endpoints, state.parameters)
     yield from _secrets_with_a_row(state)
+
+
+@lru_cache(maxsize=256)
+def _as_exported(setting: Setting) -> DecidingText:
+    # A header may be a secret that cannot be recognised. Make it a hint, since messages never quote those.
+    is_hint = setting.kind == "job" or re.search(r"\bheaders\b|\bname$", setting.key)
+    role: Literal["code", "setting", "hint", "unread"] = "hint" if is_hint else _ROLES[setting.kind]
+    names = tuple(_NAME.findall(" ".join(source_values(setting))))
+    return DecidingText(setting.subject, setting.field, setting.text, role=role, names=names)
 
 
 def _secrets_with_a_row(state: State) -> Iterator[DecidingText]:

@@ -1,8 +1,9 @@
 """The predicted state after the import, in a form for people to read."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from pytest_flowmap.model.records import Change
@@ -30,7 +31,7 @@ FIELDS = {
 }
 
 
-class Item(NamedTuple):
+class Item(Struct, frozen=True):
     """An object of the predicted state, in the list under `key`."""
 
     key: str
@@ -100,4 +101,8 @@ def without_server_ids(view: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_id(item: Any) -> Any:
-    return {key: value for key, value in item.items() if key != "id"} if isinstance(item, dict) else item
+    if not isinstance(item, dict):
+        return item
+    rest = dict(item)
+    rest.pop("id", None)
+    return rest

@@ -43,11 +43,23 @@ _PROGRAM = """(request) => {
   const isGlobal = given.global;
   const first = isGlobal ? new RegExp(source, flags.replace("g", "")) : given;
   const every = isGlobal ? given : new RegExp(source, flags + "g");
-  const wellFormed = (texts) => texts.map((text) => text.toWellFormed());
+  const readsCodePoints = given.unicode || given.unicodeSets;
   const hits = [];
   for (const value of values) {
-    first.lastIndex = 0;
-    const match = first.exec(value);
+    const matches = [];
+    let match, matchesNothing = false;
+    // `matchAll` would compile the regex again for each value.
+    for (let found; found = every.exec(value); ) {
+      match ??= found;
+      const end = every.lastIndex;
+      if (found[0]) {
+        const left = value.charAt(found.index - 1), right = value.charAt(end);
+        matches.push([left.toWellFormed(), found[0].toWellFormed(), right.toWellFormed()]);
+      } else {
+        matchesNothing = true;
+        every.lastIndex += readsCodePoints && value.codePointAt(end) > 0xffff ? 2 : 1;
+      }
+    }
     if (!match) continue;
     first.lastIndex = 0;
     const once = value.replace(first, replacement);
@@ -56,12 +68,12 @@ _PROGRAM = """(request) => {
     const head = value.slice(0, match.index);
     const tail = value.slice(match.index + match[0].length);
     const inserted = once.slice(head.length, once.length - tail.length);
-    const all = [...value.matchAll(every)];
-    const matches = all.filter((found) => found[0]).map((found) =>
-      wellFormed([value.charAt(found.index - 1), found[0], value.charAt(found.index + found[0].length)]));
     const repeats = !isGlobal && matches.length > 1;
-    const echoes = isGlobal && matches.length < all.length && after !== once;
-    hits.push([...wellFormed([value, after, head, match[0], inserted, tail]), matches, repeats, echoes]);
+    const echoes = isGlobal && matchesNothing && after !== once;
+    hits.push([
+      value.toWellFormed(), after.toWellFormed(), head.toWellFormed(), match[0].toWellFormed(),
+      inserted.toWellFormed(), tail.toWellFormed(), matches, repeats, echoes,
+    ]);
   }
   return JSON.stringify(hits);
 }"""

@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from pytest_flowmap.model.secrets import is_secret, masked
+from pytest_flowmap.model.secret_data import masked
+from pytest_flowmap.model.secrets import is_secret
 from pytest_flowmap.platforms.trifacta.package.model import Connection
 from pytest_flowmap.platforms.trifacta.server.client import Server, ServerError
 from pytest_flowmap.platforms.trifacta.server.replies import EnvironmentParameter

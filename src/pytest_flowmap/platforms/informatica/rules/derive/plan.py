@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from pytest_flowmap.model.locations import Move, Rename
+from pytest_flowmap.model.places import Places
 from pytest_flowmap.model.uris import has_scheme, without_scheme
 from pytest_flowmap.platforms.informatica.apply.code import decided_in_code
 from pytest_flowmap.platforms.informatica.apply.state import Run, State
@@ -43,6 +45,14 @@ def _as_written_before(value: str, old_value: str) -> str:
     return f"'{bare}'" if old_value.startswith("'") else bare
 
 
+@lru_cache(maxsize=16)
+def _starts_of_rows(places: Places) -> tuple[list[tuple[str, Rename]], list[tuple[str, Rename]]]:
+    """Each row with its bucket or database, and then only the rows that are more than one plain word."""
+    rows = [row for row in places.renames if row.old and row.kind in ("storage", "database")]
+    starts = [(fixes.first_segment(row).casefold(), row) for row in rows]
+    return starts, [(start, row) for start, row in starts if not (row.old or "").isalnum()]
+
+
 class _Plan:
     def __init__(self, state: State) -> None:
         self._state = state
@@ -77,10 +87,8 @@ class _Plan:
         One plain word could mean anything there, unless code uses it as a bucket or database.
         """
         assert isinstance(trial.prediction, InformaticaPrediction)
-        rows = [row for row in trial.rows if row.old and row.kind in ("storage", "database")]
-        starts = [(fixes.first_segment(row).casefold(), row) for row in rows]
-        unmistakable = [(start, row) for start, row in starts if not (row.old or "").isalnum()]
         places = trial.placements.places
+        starts, unmistakable = _starts_of_rows(places)
         by_parameter = {
             name: row.values[places.environment]
             for (_, name), row in places.table.by_parameter.items()
