@@ -22,6 +22,7 @@ TOGETHER = "together"
 _CASE_FILE = lazy_regex(r"(?!\.)(.+)\.flowmap\.(?:ya?ml|json)", re.IGNORECASE)
 # Backups and templates, such as `.yaml.bak` and `.yaml.j2`, are not meant to run.
 _DATA_ENDING = lazy_regex(r"\.(flowmap|ya?ml?|json[5c]?|toml|txt)\s*$", re.IGNORECASE)
+_WORD = lazy_regex(r"[a-z]+")
 _KEY = lazy_regex(r"""(?:^|[{,])[ \t]*["']?(\w+)["']?[ \t]*[:=]""", re.MULTILINE)
 # pytest skips these folders too.
 _OTHER_PEOPLES_FOLDERS = (".*", "node_modules", "venv", "build", "dist", "__pycache__", "__MACOSX")
@@ -61,16 +62,22 @@ def _names_in(folder: Path) -> list[str]:
         return []  # a folder far above the cases need not be readable
 
 
-def files_below(folder: Path, skipping: Collection[str] = _OTHER_PEOPLES_FOLDERS) -> Iterator[Path]:
-    """Lists the files by name. Folders with third-party files, such as `node_modules`, are skipped."""
+def may_be_ours(name: str) -> bool:
+    """Whether a file's name may be that of a case file or a project file, even a misspelt one."""
+    words = _WORD.findall(name.lower())
+    return "flowmap" in "".join(words) or any(map(_is_flowmap_misspelt, words))
+
+
+def our_files_below(folder: Path, skipping: Collection[str] = _OTHER_PEOPLES_FOLDERS) -> Iterator[Path]:
+    """Lists the files that `may_be_ours`. Folders with third-party files, as `node_modules`, are skipped."""
     for parent, folders, names in os.walk(folder, onerror=_refuse_unlistable, followlinks=True):
         folders[:] = sorted(name for name in folders if may_contain_cases(Path(parent, name), skipping))
-        yield from (Path(parent, name) for name in sorted(names))
+        yield from (Path(parent, name) for name in sorted(filter(may_be_ours, names)))
 
 
 def case_files_below(folder: Path) -> Iterator[Path]:
     """The case files in or below the folder. Raises for a case file whose name is misspelt."""
-    for file in files_below(folder):
+    for file in our_files_below(folder):
         if stem_of(file):
             yield file
         elif error := misnamed(file):
@@ -105,8 +112,7 @@ def _is_named_after_flowmap(file: Path) -> bool:
     name = file.name.lower()
     if file.name in (PROJECT_FILE, BASELINE_FILE) or not (_DATA_ENDING.search(name) or name == "flowmap"):
         return False
-    words = re.findall(r"[a-z]+", name)
-    return "flowmap" in "".join(words) or any(map(_is_flowmap_misspelt, words))
+    return may_be_ours(name)
 
 
 @lru_cache(maxsize=4096)

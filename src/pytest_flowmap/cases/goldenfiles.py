@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pytest_flowmap.cases.discovery import stem_of
+from pytest_flowmap.cases.discovery import may_be_ours, stem_of
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.model.errors import FlowmapError, display_path
 
@@ -24,7 +24,7 @@ def undeclared_goldens(files: Collection[Path], used_keys: Container[str], tests
     unknown = {_folder_of(file) for file in beside if file.suffix == ".py"}
     unknown |= {_folder_of(file) for file in case_files if file not in files}
     stored = {
-        key: file
+        key: Path(file)
         for folder in beside
         if folder.name == "golden"
         for file in _json_files(folder, unknown)
@@ -46,9 +46,22 @@ def _folder_of(file: Path) -> Path:
     return file.parent / "golden" / (stem_of(file) or file.stem)
 
 
-def _json_files(folder: Path, leaving_out: Collection[Path]) -> list[Path]:
-    inner = [each for each in folder.glob("*") if each not in leaving_out]
-    return [file for each in inner for file in (each, *each.rglob("*.json")) if file.suffix == ".json"]
+def _json_files(folder: Path, leaving_out: Collection[Path]) -> Iterator[str]:
+    left_out = set(map(str, leaving_out))
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if os.path.join(parent, name) not in left_out]
+        yield from (os.path.join(parent, name) for name in names if name.endswith(".json"))
+
+
+def has_only_goldens(folder: Path) -> bool:
+    """Whether all that is in the folder are the default goldens of the case files beside it."""
+    try:
+        stems = {stem_of(file) for file in folder.parent.iterdir()}
+        own = os.listdir(folder)
+        names = [name for stem in own if stem in stems for name in os.listdir(os.path.join(folder, stem))]
+    except OSError:
+        return False
+    return stems.issuperset(own) and all(name.endswith(".json") and not may_be_ours(name) for name in names)
 
 
 def namesake_tests(files: Iterable[Path], others: Iterable[Path], tests_in: Load) -> list[Test]:
@@ -63,7 +76,7 @@ def namesake_tests(files: Iterable[Path], others: Iterable[Path], tests_in: Load
     return tests
 
 
-def golden_key(file: Path) -> str:
+def golden_key(file: Path | str) -> str:
     """Returns equal keys for two paths that some file system treats as the same file."""
     return unicodedata.normalize("NFC", os.path.abspath(file)).casefold()
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from pytest_flowmap.cases.discovery import PROJECT_FILE, files_below, folders_upward, stem_of
+from pytest_flowmap.cases.discovery import PROJECT_FILE, folders_upward, our_files_below, stem_of
 from pytest_flowmap.cases.loader import Suite
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.engine.dryrun import dry_run
@@ -52,7 +52,9 @@ def readers_of(
 def _case_files(near: Iterable[Path]) -> list[Path]:
     roots = {_root_of(folder) for folder in near}
     outermost = [root for root in sorted(roots) if roots.isdisjoint(root.parents)]
-    return [file for root in outermost for file in files_below(root, skipping=_NEVER_CASES) if stem_of(file)]
+    return [
+        file for root in outermost for file in our_files_below(root, skipping=_NEVER_CASES) if stem_of(file)
+    ]
 
 
 def _root_of(folder: Path) -> Path:

@@ -38,7 +38,8 @@ class Placement(Struct, frozen=True, gc=False):
 
     @property
     def rows(self) -> list[Row]:
-        return [row for row in dict.fromkeys((self.row, self.host_row)) if row]
+        rows = [self.row] if self.row else []
+        return [*rows, self.host_row] if self.host_row and self.host_row is not self.row else rows
 
 
 class Identity(NamedTuple):
@@ -56,10 +57,11 @@ class Placements:
         self._by_identity: dict[int, Placement] = {}
 
     def of(self, location: Location) -> Placement:
-        if id(location) not in self._by_identity:
+        placement = self._by_identity.get(id(location))
+        if placement is None:
             # The placement keeps the location alive, so Python cannot reuse its `id`.
-            self._by_identity[id(location)] = _placement_of(location, self.places)
-        return self._by_identity[id(location)]
+            placement = self._by_identity[id(location)] = _placement_of(location, self.places)
+        return placement
 
     def of_all(self, locations: list[Location]) -> list[Placement]:
         return [self.of(location) for location in locations if not location.is_removed]
@@ -116,9 +118,10 @@ class Placements:
 def _placement_of(location: Location, places: Places) -> Placement:
     placement = _place(location, places, places.table)
     row = placement.row
-    column = SHARED if row and row.is_shared else places.environment
-    if row and column in row.values and places.table.hosts.rows and Value(row, column).is_path:
-        placement = _with_host(placement, places)
+    if row and row.kind == "storage" and places.table.hosts.rows:
+        column = SHARED if row.is_shared else places.environment
+        if column in row.values and Value(row, column).is_path:
+            placement = _with_host(placement, places)
     return _with_namesake(placement, places) if belongs_to_its_server(location) else placement
 
 

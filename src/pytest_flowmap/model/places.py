@@ -153,6 +153,7 @@ class Table:
         self._lengths = sorted({len(names) for _, names in self._filed})
         # Each environment asks about the same exported locations, and `derive` asks on each trial.
         self._prefixes_of = lru_cache(maxsize=4096)(self._find_prefixes)
+        self._named = lru_cache(maxsize=4096)(self._find_named)
 
     @cached_property
     def hosts(self) -> "Table":
@@ -197,27 +198,34 @@ class Table:
         if not text:
             return NO_MATCH
         if location.kind not in ("storage", "database"):
-            names = dict.fromkeys((text, *aliases))
-            values = [value for name in names for value in self._filed.get((location.kind, (name,)), ())]
-            return Matches(values, len(text), values)
+            return self._named(location.kind, text, aliases)
         return self._prefixes_of(location.kind, text, location.keeps_case)
+
+    def _find_named(self, kind: Kind, text: str, aliases: tuple[str, ...]) -> Matches:
+        names = dict.fromkeys((text, *aliases))
+        values = [value for name in names for value in self._filed.get((kind, (name,)), ())]
+        return Matches(values, len(text), values)
 
     def _find_prefixes(self, kind: Kind, text: str, keeps_case: bool) -> Matches:
         parts = parts_of(kind, text, keeps_case)
         ranks = {}
-        for value in self._candidates(kind, parts_of(kind, text)):
+        for value in self._candidates(kind, parts_of(kind, text) if keeps_case else parts):
             own = parts_of(kind, value.text, keeps_case)
             if (end := end_of_prefix(own, parts)) is not None:
                 # Of two that end at the same point, prefer the one with a host, and then the one with a port.
-                ranks[value] = end, not value.is_path, own.port == parts.port
+                ranks[value] = end, bool(own.host) or not own.is_rooted, own.port == parts.port
         if not ranks:
             return NO_MATCH
         best = max(ranks.values())
         return Matches([value for value, rank in ranks.items() if rank == best], best[0], list(ranks))
 
     def _candidates(self, kind: Kind, parts: Parts) -> list[Value]:
-        starts = [names[:length] for names in (parts.names, parts.segments) for length in self._lengths]
-        return [value for start in dict.fromkeys(starts) for value in self._filed.get((kind, start), ())]
+        """The values that start with the same names. One may be listed twice."""
+        values: list[Value] = []
+        for names in (parts.names, parts.segments) if parts.host else (parts.segments,):
+            for length in self._lengths:
+                values += self._filed.get((kind, names[:length]), ()) if length <= len(names) else ()
+        return values
 
 
 def _agree(value: Value, other: Value) -> bool:

@@ -21,13 +21,17 @@ class Servers(NamedTuple):
     def are_apart(self, first: str | None, second: str | None) -> bool:
         if self.by_environment is None:
             return first != second or first is None
-        one, other = (dict(self.by_environment).get(name or "") for name in (first, second))
-        return None not in (one, other) and one != other
+        one, other = self._of(first, second)
+        return one is not None and other is not None and one != other
 
     def are_together(self, first: str | None, second: str | None) -> bool:
         """Whether the case says that two environments share a server. The default does not say so."""
-        one, other = (dict(self.by_environment or ()).get(name or "") for name in (first, second))
+        one, other = self._of(first, second)
         return one is not None and one == other
+
+    def _of(self, first: str | None, second: str | None) -> tuple[str | None, str | None]:
+        servers = dict(self.by_environment or ())
+        return servers.get(first or ""), servers.get(second or "")
 
     def has_its_own(self, environment: str) -> bool:
         """Whether no other environment runs on this environment's server."""

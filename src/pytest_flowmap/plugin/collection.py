@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_flowmap.cases.discovery import PROJECT_FILE, case_files_below, misnamed, stem_of
-from pytest_flowmap.cases.goldenfiles import namesake_tests, shared_goldens
+from pytest_flowmap.cases.goldenfiles import has_only_goldens, namesake_tests, shared_goldens
 from pytest_flowmap.cases.loader import Suite
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.cases.variables import parse_assignments, refuse_misspelt
@@ -72,6 +72,10 @@ class Collection:
             raise pytest.UsageError(f"--flowmap-var: {error}") from None
         self.suite = Suite(self.variables)
         self._seen: set[Path] = set()
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """Looking for tests among the goldens would take pytest longer than collecting the cases."""
+        return True if collection_path.name == "golden" and has_only_goldens(collection_path) else None
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> CaseFile | None:
         if stem_of(file_path):

@@ -9,13 +9,15 @@ from pytest_flowmap.cases.test import Test
 from pytest_flowmap.checks.across.members import Member
 from pytest_flowmap.model.locations import Address, Location, is_on_one_system, is_one_place
 from pytest_flowmap.model.records import Finding, Severity
-from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.text import shown
 from pytest_flowmap.model.usage import LocationUse
 
 Writer = TypeVar("Writer")
 When = Literal["before", "after"]
-_WILDCARD = lazy_regex(r"[*?]")
+
+
+def _is_literal(name: str) -> bool:
+    return "*" not in name and "?" not in name
 
 
 def _address(location: Location, when: When) -> Address | None:
@@ -30,9 +32,9 @@ class Writes(Generic[Writer]):
 
     def add(self, writer: Writer, uses: Iterable[LocationUse]) -> None:
         whens: tuple[When, ...] = ("before", "after")
-        for use in uses:
+        for use in (use for use in uses if use.location.access == "write"):
             for when in whens:
-                if use.location.access == "write" and (address := _address(use.location, when)):
+                if address := _address(use.location, when):
                     for length in range(1, len(address.names) + 1):
                         key = (when, address.kind, address.names[:length])
                         self._filed.setdefault(key, []).append((writer, use, address))
@@ -41,7 +43,7 @@ class Writes(Generic[Writer]):
         read = _address(location, when)
         if read is None:
             return
-        literal = tuple(takewhile(lambda name: not _WILDCARD.search(name), read.names))
+        literal = tuple(takewhile(_is_literal, read.names))
         for writer, use, written in self._filed.get((when, read.kind, literal), ()):
             if is_on_one_system(read, written) and _covers(read, written):
                 yield writer, use
@@ -78,6 +80,8 @@ def changed_links(members: list[Member]) -> Iterator[tuple[Test, Finding]]:
             key = use.location.address_before, use.location.address_after
             if key not in by_address:
                 by_address[key] = _writer_changes(use.location, writes)
+            if not any(by_address[key]):
+                continue
             lost = (write for write in by_address[key].lost if write[0].test.package != member.test.package)
             gained = (write for write in by_address[key].gained if not _is_or_replaces(write[0], member))
             yield from (_broken_link(member, use, *write) for write in islice(lost, 1))
@@ -88,6 +92,8 @@ def _writer_changes(read: Location, writes: Writes[Member]) -> _WriterChanges:
     if not read.before or not read.after:
         return _WriterChanges([], [])
     before, after = list(writes.read_by(read, "before")), list(writes.read_by(read, "after"))
+    if not before and not after:
+        return _WriterChanges([], [])
     were, are = ({writer.test.package for writer, _ in side} for side in (before, after))
     lost = [(writer, use) for writer, use in before if use.location.after and writer.test.package not in are]
     gained = [

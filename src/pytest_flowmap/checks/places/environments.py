@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
+from itertools import accumulate
 
 from pytest_flowmap.checks.evidence import TableEvidence
 from pytest_flowmap.model.placement import Placement
@@ -50,10 +51,11 @@ def environments_named_in(text: str, environments: tuple[str, ...]) -> Counter[s
     """
     by_spelling, pieces = _by_spelling(environments), _pieces(text)
     named: Counter[str] = Counter()
-    start = 0
+    start, longest = 0, max(map(len, by_spelling), default=0)
     while start < len(pieces):
-        ends = (end for end in range(len(pieces), start, -1) if "".join(pieces[start:end]) in by_spelling)
-        end = next(ends, None)
+        runs = enumerate(accumulate(pieces[start : start + longest]), start + 1)
+        ends = [end for end, run in runs if run in by_spelling]
+        end = ends[-1] if ends else None
         if end and (start == 0 or pieces[start - 1] not in _NEGATIONS):
             named[by_spelling["".join(pieces[start:end])]] += 1
         start = end or start + 1

@@ -189,6 +189,7 @@ def _crossed_with_the_source(
             yield _crossed(row, exported, other, f", which is the one that the package uses in {source}")
 
 
+@lru_cache(maxsize=4096)
 def _names_in(value: Value) -> Counter[str]:
     return environments_named_in(without_scheme(value.text), tuple(value.row.values))
 
@@ -203,7 +204,8 @@ def _own_names(value: Value) -> set[str]:
     """The environments that the value names, except those in every value of the row
     (`dataprep-staging-123`).
     """
-    return set(_names_in(value) - _names_in_every_value(value.row))
+    in_every_value = _names_in_every_value(value.row)
+    return {name for name, count in _names_in(value).items() if count > in_every_value[name]}
 
 
 def _foreign_names(value: Value) -> set[str]:
@@ -211,7 +213,8 @@ def _foreign_names(value: Value) -> set[str]:
 
     Empty if it also names its own: `prod-dr` is fine as the value for `dr`.
     """
-    return set() if value.environment in _own_names(value) else _own_names(value)
+    names = _own_names(value)
+    return set() if value.environment in names else names
 
 
 def _host_has_the_name(value: Value, source: str) -> bool:

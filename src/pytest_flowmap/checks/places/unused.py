@@ -18,7 +18,7 @@ def rows_in_use(evidence: TableEvidence) -> set[Row]:
         return set(table.rows)  # the run stopped early, so no row is known to be unused
     used = set(evidence.uses)
     for placement in map(evidence.placements.of, prediction.locations):
-        used.update(placement.rows, (value.row for value in placement.found.every))
+        used.update(placement.rows, [value.row for value in placement.found.every])
     return used.union(row for row, _ in _misspellings(evidence))
 
 

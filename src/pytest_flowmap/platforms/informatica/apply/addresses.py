@@ -216,9 +216,9 @@ def statements_of(endpoint: Effective) -> dict[str, str]:
     texts = {"query": endpoint.query or "", **endpoint.saved.properties}
     if "sqlOverride" in texts:
         del texts["query"]
-    statements = {key: texts[key] for key in STATEMENTS if texts.get(key)}
-    partitions = endpoint.partitions.passThroughAttributes if endpoint.partitions else None
-    for number, attributes in enumerate(partitions or [], 1):
+    statements = {key: texts[key] for key in filter(texts.get, STATEMENTS)}
+    partitions = endpoint.partitions
+    for number, attributes in enumerate((partitions and partitions.passThroughAttributes) or [], 1):
         statements |= {f"partition {number}": item.value for item in attributes if item.name == QUERY}
     return statements
 

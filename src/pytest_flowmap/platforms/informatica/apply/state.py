@@ -169,8 +169,9 @@ class Run:
         """The connections and objects that each parameter stands for."""
         self.parameters = {name: Setting(variable.value) for name, variable in task.variables.items()}
         for endpoint in self.endpoints:
-            for field in FIELDS:
-                if name := endpoint.saved.parameter(field):
+            saved = endpoint.saved
+            for field in FIELDS if saved.connection_parameter or saved.object_parameter else ():
+                if name := saved.parameter(field):
                     self.bound.setdefault(name, []).append((endpoint, field))
                     self.parameters.setdefault(name, Setting(getattr(endpoint, field)))
         self.declared = dict.fromkeys(self.parameters)

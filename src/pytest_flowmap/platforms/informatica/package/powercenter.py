@@ -1,5 +1,6 @@
 """Joins a PowerCenter task's connections with the sources and targets in its workflow's XML."""
 
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -73,8 +74,11 @@ def with_workflow(node: Node, asset: Archive) -> dict[str, Any]:
 def workflow_text(asset: Archive) -> str:
     """The values and texts in the workflow's XML, one on each line."""
     roots = (parse_xml(asset, member, is_shared=True) for member in asset.walk("bin"))
-    elements = (element for root in roots for element in root.iter())
-    return "\n".join(text for element in elements for text in (*element.attrib.values(), element.text or ""))
+    texts: list[str] = []
+    for element in chain.from_iterable(root.iter() for root in roots):
+        texts += element.attrib.values()
+        texts.append(element.text or "")
+    return "\n".join(texts)
 
 
 def _as_a_parameter(variable: "Element") -> dict[str, str | None]:
