@@ -179,3 +179,19 @@ def test_a_full_disk_leaves_the_old_golden_whole(project, monkeypatch):
     assert "No space left on device" in project.fails("--flowmap-update")
     assert file.read_bytes() == before
     assert [entry.name for entry in file.parent.iterdir()] == [file.name]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("golden/orders/test_more.py", "def test_more(): assert False"),
+        ("golden/test_more.py", "def test_more(): assert False"),
+        ("golden/orders/more.flowmap.json", "{}"),
+        ("golden/other/more.flowmap.json", "{}"),
+    ],
+)
+def test_a_test_among_the_goldens_still_runs(project, name, text):
+    project.case("golden: true")
+    project.passes("--flowmap-update")
+    project.write(name, text)
+    project.pytest().assert_outcomes(passed=1, failed=1)

@@ -68,3 +68,27 @@ def test_a_bucket_around_a_value_does_not_hide_a_written_value_of_the_same_name(
         "databases": [row("sales_eu", "sales_stg", "sales")],
     }
     assert [finding.code for finding in checked(Bare(text="use sales_eu"), table)] == ["leftover"]
+
+
+SCHEMAS = {
+    "databases": [
+        row("EDW.SALES_DEV", "EDW.SALES_STAGING", "EDW.SALES"),
+        row("EDW.STG_1", "EDW.STG_2", "EDW.STG_3"),
+        row("A.HR_DEV", "B.HR", "C.HR_DEV") | {"same": "It was cloned."},
+        {"shared": "REF.SALES_DEV"},
+    ]
+}
+WITHOUT_THE_DATABASE = {
+    "truncate table SALES_DEV.ORDERS": ["error"],
+    "use schema sales_staging": ["error"],
+    "truncate table EDW.SALES_DEV.ORDERS": ["error"],
+    "truncate table SALES.ORDERS": [],
+    "truncate table CRM.STG_1.ORDERS": [],
+    "truncate table HR_DEV.PEOPLE": [],
+    "select 1 from REF.SALES_DEV.RATES": [],
+}
+
+
+@pytest.mark.parametrize(("text", "severities"), WITHOUT_THE_DATABASE.items())
+def test_another_environments_schema_without_its_database(text, severities):
+    assert [finding.severity for finding in checked(Bare(text=text), SCHEMAS)] == severities

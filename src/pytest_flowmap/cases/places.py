@@ -122,13 +122,16 @@ class WrittenPlaces:
         self._refuse_empty_values(source)
         self._refuse_misspelt_columns(source)
         rows: list[Row] = []
+        every: list[Row] = []
         for written in self._written_by_layer:
             own = [self._row(kind, node, source) for kind, node in written]
             _refuse_repeats(own, source)
             # A row replaces an inherited row with the same source value or parameter.
             replaced = {key for row in own for key in _keys_of(row, source)}
             rows = [row for row in rows if replaced.isdisjoint(_keys_of(row, source))] + own
-        return Table(rows)
+            every += own
+        kept = set(rows)
+        return Table(rows, [row for row in every if row not in kept])
 
     def _refuse_empty_values(self, source: str) -> None:
         values = [(row, value) for _, row in self._written for value in _values_of(row)]

@@ -12,6 +12,7 @@ from pytest_flowmap.model.escapes import AFTER_AN_ESCAPE, ESCAPE, SLASHES, patte
 from pytest_flowmap.model.locations import DecidingText, Kind
 from pytest_flowmap.model.nameindex import NameIndex, ascii_words
 from pytest_flowmap.model.places import Row
+from pytest_flowmap.model.prefixes import is_a_windows_path
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.secrets import masked_text
 
@@ -102,11 +103,13 @@ def _words_in(text: str) -> set[bytes]:
 
 
 def _is_spelled(name: Name[Owner], spelled: str) -> bool:
-    """Whether the match has the name's case. Case is ignored for databases and hosts."""
+    """Whether the match has the name's case. Case is ignored for databases, hosts and Windows's paths."""
+    if name.kind == "database" or (name.kind == "storage" and is_a_windows_path(name.text)):
+        return True
     words, found = (
         _WORD.findall(_HOST.sub(lambda host: host[0].lower(), each)) for each in (name.text, spelled)
     )
-    return name.kind == "database" or set(words) <= set(found)
+    return set(words) <= set(found)
 
 
 def _goes_on_in_another_bucket(match: re.Match[str]) -> bool:

@@ -1,6 +1,6 @@
 """The table of places: what each environment calls the same thing."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -141,8 +141,10 @@ NO_MATCH = Matches([], 0, [])
 class Table:
     """The rows, with an index of their values."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[Row], replaced: list[Row] | None = None) -> None:
         self.rows = rows
+        self.replaced = Table(replaced) if replaced else None
+        """The inherited rows that a case has replaced. They still say whose their places are."""
         self.values = [Value(row, environment) for row in rows for environment in row.values]
         self.by_parameter: dict[tuple[Kind, str], Row] = {
             (row.kind, row.parameter): row for row in rows if row.parameter
@@ -162,26 +164,24 @@ class Table:
 
     @cached_property
     def implied_values(self) -> list[Value]:
-        """The buckets and databases that have no row, although values lie in them.
+        """The parts of values that belong to an environment by themselves, although they have no row.
 
-        With the row `{dev: acme-dev.sales, prod: acme-prod.sales}`, all of `acme-dev` is development's.
+        With `{dev: acme-dev.sales, prod: acme-prod.sales}`, all of `acme-dev` is development's. With
+        `{dev: EDW.SALES_DEV, prod: EDW.SALES}`, so is `SALES_DEV` where a text leaves out the database.
         """
         implied: dict[Hashable, Value] = {}
-        for row in sorted(self.rows, key=lambda row: row.name):
-            roots = {name: root for name in row.values if (root := Value(row, name).root)}
-            # `raw` in `{dev: raw.totals, prod: mart.totals}` may be a schema that every environment has.
-            if row.kind == "database" and not any(has_word(root, name) for name, root in roots.items()):
-                continue
-            outer = Row(row.kind, row.name, roots, position=row.position, is_implied=True)
-            for name in () if row.is_shared else roots:
-                key = row.kind, outer.parts[name].names
-                if key not in self._filed:
-                    implied.setdefault((key, name), Value(outer, name))
+        for row in sorted((row for row in self.rows if not row.is_shared), key=lambda row: row.name):
+            for values, owners in (*_roots_of(row), *_inner_names_of(row)):
+                part = Row(row.kind, row.name, values, position=row.position, is_implied=True)
+                for name in owners:
+                    key = row.kind, part.parts[name].names
+                    if key not in self._filed:
+                        implied.setdefault((key, name), Value(part, name))
         return list(implied.values())
 
     def equal_to(self, value: Value) -> list[Value]:
         """The values that name the very same place, in any row."""
-        filed = self._filed[value.row.kind, value.parts.names]
+        filed = self._filed.get((value.row.kind, value.parts.names), ())
         return [other for other in filed if other.is_path == value.is_path and _agree(value, other)]
 
     @cached_property
@@ -226,6 +226,28 @@ class Table:
             for length in self._lengths:
                 values += self._filed.get((kind, names[:length]), ()) if length <= len(names) else ()
         return values
+
+
+_Part = tuple[dict[str, str], Collection[str]]
+"""One part of each value of a row, and the environments that have theirs to themselves."""
+
+
+def _roots_of(row: Row) -> Iterator[_Part]:
+    roots = {name: root for name in row.values if (root := Value(row, name).root)}
+    # `raw` in `{dev: raw.totals, prod: mart.totals}` may be a schema that every environment has.
+    if row.kind != "database" or any(has_word(root, name) for name, root in roots.items()):
+        yield roots, roots
+
+
+def _inner_names_of(row: Row) -> Iterator[_Part]:
+    """Only a schema or table with its environment's name counts, since other databases may have the rest."""
+    dotted = row.values.items() if row.kind == "database" else ()
+    names = {name: parts_of("database", text, keeps_case=True).segments for name, text in dotted}
+    for level in range(1, max(map(len, names.values()), default=0)):
+        inner = {name: parts[level] for name, parts in names.items() if level < len(parts)}
+        telling = {text.casefold() for name, text in inner.items() if has_word(text, name)}
+        if telling:
+            yield inner, [name for name, text in inner.items() if text.casefold() in telling]
 
 
 def _agree(value: Value, other: Value) -> bool:

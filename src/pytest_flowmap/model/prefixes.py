@@ -4,12 +4,14 @@ import re
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.text import has_word
 from pytest_flowmap.model.uris import Uri, parse_uri, without_scheme
 
 _DRIVE = lazy_regex(r"[A-Za-z]:[/\\]")
+_WINDOWS_ROOT = lazy_regex(r"[A-Za-z]:(?:[/\\]|$)|\\\\|//(?!/)")
 _DATABASE_PART = lazy_regex(r'"[^"]*"|`[^`]*`|\[[^\]]*\]|[^./\\:]+')
 _UUID = lazy_regex(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 # Schemes that name the same store: those of Hadoop's connectors, and the secure forms.
@@ -38,13 +40,22 @@ class Parts(Struct, frozen=True, gc=False):
 
 
 def parts_of(kind: str, text: str, keeps_case: bool = False) -> Parts:
-    return _parts_of(kind, text, keeps_case and kind == "database")
+    """Databases and Windows's paths ignore case, so their names are in lower case unless `keeps_case`."""
+    return _parts_of(kind, text, keeps_case and (kind == "database" or is_a_windows_path(text)))
+
+
+def is_a_windows_path(text: str) -> bool:
+    """Whether the text starts with a drive or a network share."""
+    return _WINDOWS_ROOT.match(text) is not None
 
 
 @lru_cache(maxsize=65536)
 def _parts_of(kind: str, text: str, keeps_case: bool) -> Parts:
     if kind == "storage":
-        return _storage_parts(text.replace("\\", "/"))
+        parts = _storage_parts(text.replace("\\", "/"))
+        if parts.scheme or keeps_case or not is_a_windows_path(text):
+            return parts
+        return replace(parts, segments=tuple(map(str.casefold, parts.segments)))
     if kind != "database":
         return Parts(None, None, (text,), (0, len(text)), False)
     found = list(_DATABASE_PART.finditer(text))
@@ -104,7 +115,7 @@ def form_of(name: str) -> str:
 
 def default_prefix(kind: str, text: str, *, source: str | None = None, has_project: bool = False) -> str:
     """The prefix that a person would write for a location: its bucket, host or database, and not its file."""
-    parts = parts_of(kind, text)
+    parts = parts_of(kind, text, keeps_case=True)
     if kind == "database":
         length = 2 if has_project and len(parts.segments) > 2 else 1
     elif parts.host:

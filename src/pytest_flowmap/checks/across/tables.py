@@ -1,12 +1,15 @@
-"""Rows of different cases that give one bucket or host to two environments."""
+"""Rows of different cases that give one bucket, host, project or connection to two environments."""
 
 from collections.abc import Collection, Hashable, Iterator
 
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.checks.across.members import Member
-from pytest_flowmap.checks.places.invalid import row_fault
+from pytest_flowmap.checks.places.invalid import given_to_two
 from pytest_flowmap.model.places import Row, Table, Value
+from pytest_flowmap.model.prefixes import form_of, parts_of
 from pytest_flowmap.model.records import Finding
+
+_ONE_ON_EACH_SERVER = ("connection", "runtime", "cluster")
 
 
 def between_tables(members: list[Member]) -> Iterator[tuple[Test, Finding]]:
@@ -17,44 +20,60 @@ def between_tables(members: list[Member]) -> Iterator[tuple[Test, Finding]]:
             for key in member.usage.rows:
                 users.setdefault(key, (member.test, places.table))
     tables = dict.fromkeys(table for _, table in users.values())
-    keys_in = {table: {row.key for row in table.rows} for table in tables}
+    if len(tables) < 2:
+        return
+    keys_in = {table: {row.key for row in _with_replaced(table)} for table in tables}
     rows = {row.key: row for table in tables for row in table.rows if row.key in users}
 
     def is_in_table_of(row: Row, other: Row) -> bool:
         return row.key in keys_in[users[other.key][1]]
 
-    for values in _by_place(rows.values()):
+    def are_two_objects(value: Value, other: Value) -> bool:
+        tests = users[value.row.key][0], users[other.row.key][0]
+        are_apart = any(test.servers.are_apart(value.environment, other.environment) for test in tests)
+        return are_apart and value.row.kind in _ONE_ON_EACH_SERVER
+
+    for values in _by_place(rows.values(), _projects_of(members)):
         # Compare with one value for each environment, since a thousand cases may repeat a row.
         earlier: dict[str, Value] = {}
         for value in values:
             for other in (other for other in earlier.values() if _disagree(value, other)):
-                if not is_in_table_of(value.row, other.row) and not is_in_table_of(other.row, value.row):
-                    yield users[value.row.key][0], _finding(value, other)
+                do_meet = is_in_table_of(value.row, other.row) or is_in_table_of(other.row, value.row)
+                if not do_meet and not are_two_objects(value, other):
+                    yield users[value.row.key][0], given_to_two(value, other)
             earlier.setdefault(value.environment, value)
 
 
-def _by_place(rows: Collection[Row]) -> Collection[list[Value]]:
-    """Only a value with a bucket or host means the same thing on every server."""
+def _with_replaced(table: Table) -> list[Row]:
+    return table.rows + (table.replaced.rows if table.replaced else [])
+
+
+def _projects_of(members: list[Member]) -> set[str]:
+    """The first names of the databases that mean the same behind every connection, as in BigQuery."""
+    locations = (use.location for member in members for use in member.usage.uses)
+    texts = {each.after for each in locations if each.kind == "database" and each.is_global and each.after}
+    return {name for text in texts for name in parts_of("database", text).names[:1]}
+
+
+def _by_place(rows: Collection[Row], projects: Collection[str]) -> Collection[list[Value]]:
+    """Paths and other databases are left out, since two cases may reach them through two connections."""
     by_place: dict[Hashable, list[Value]] = {}
-    for row in rows:
+    for row in (row for row in rows if not row.is_shared):
         for environment, parts in row.parts.items():
-            if parts.host and not row.is_shared:
-                place = parts.scheme, parts.port, parts.names
+            is_named = row.kind in _ONE_ON_EACH_SERVER and form_of(row.values[environment]) != "id"
+            is_in_a_project = row.kind == "database" and parts.names[0] in projects
+            if parts.host or is_named or is_in_a_project:
+                place = row.kind, parts.scheme, parts.port, parts.names
                 by_place.setdefault(place, []).append(Value(row, environment))
     return by_place.values()
 
 
 def _disagree(value: Value, other: Value) -> bool:
     names = {value.environment, other.environment}
-    # Two cases may call one environment by different names, so both rows must know both.
-    are_two = len(names) == 2 and names <= value.row.values.keys() & other.row.values.keys()
-    return are_two and not value.row.may_share(*names) and not other.row.may_share(*names)
-
-
-def _finding(value: Value, other: Value) -> Finding:
-    where = f" at {other.row.position}" if other.row.position else ""
-    message = (
-        f"`{value.text}` is the value for {value.environment} here, and for {other.environment} in the row "
-        f"of `{other.row.name}`. Correct this row or the one{where}. If both may use it, add `same: REASON`."
-    )
-    return row_fault(value.row, "error", message, "equal-values")
+    rows = value.row, other.row
+    if len(names) == 1 or any(row.may_share(*names) for row in rows):
+        return False
+    # Two cases may call one environment by different names, so one of the rows must know both.
+    knowing = [row for row in rows if names <= row.values.keys()]
+    # A row that gives the value to both is checked by the tests that use it.
+    return bool(knowing) and all(len({row.values[name] for name in names}) == 2 for row in knowing)

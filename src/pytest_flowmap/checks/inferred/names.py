@@ -64,7 +64,7 @@ def _names(kind: Kind, text: str, behind: Kind | None, is_global: bool) -> Names
 
 
 def _storage_names(text: str) -> Names:
-    parts = parts_of("storage", text)
+    parts = parts_of("storage", text, keeps_case=True)
     uri = parse_uri(text.replace("\\", "/"))
     # A login's user is treated like an Azure container, since it too can differ between environments.
     host, container = (uri.host, (uri.login or "").partition(":")[0]) if uri else ("", "")

@@ -83,7 +83,7 @@ def _same_connection(owner: Value, value: Value, places: Places, *, is_certain: 
     whose = f"{owner.environment}'s own {owner.row.kind} `{owner.text}`"
     if is_certain:
         message = f"{start} {whose}. {how_to_share(value.row, places)}"
-        return row_fault(value.row, "error", message, "equal-values")
+        return row_fault(value.row, "error", message, "equal-values", [owner, value])
     message = (
         f"{start} also the id of {whose}. If both are on one server, correct the row. "
         "If not, say so with `servers`, or list the target's connections in `target.connections`."

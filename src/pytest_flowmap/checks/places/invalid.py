@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache, reduce
 from itertools import combinations
 from operator import and_
@@ -18,7 +18,7 @@ from pytest_flowmap.model.locations import ON_A_SERVER
 from pytest_flowmap.model.placeholders import NO_VALUE
 from pytest_flowmap.model.placement import Placement
 from pytest_flowmap.model.places import SHARED, Row, Table, Value
-from pytest_flowmap.model.records import Finding, Severity, finding_on
+from pytest_flowmap.model.records import Details, Finding, Severity, finding_on
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.text import has_word, words_of
@@ -35,14 +35,17 @@ def invalid_rows(evidence: TableEvidence) -> Iterator[Finding]:
             yield from _faults_within(row, named, evidence.places.source)
             yield from _crossed_with_the_source(row, placements, evidence)
             yield from _equal_values(row, placements, evidence)
+            yield from _taken_from_a_replaced_row(row, placements, evidence)
             yield from _in_anothers_root(row, evidence.places.table, evidence.places.source)
 
 
-def row_fault(row: Row, severity: Severity, message: str, tag: str = "") -> Finding:
-    subject = Subject("place", row.name)
-    return finding_on(
-        severity, "invalid-row", subject, message, position=row.position, cause=row.name, tag=tag
-    )
+def row_fault(
+    row: Row, severity: Severity, message: str, tag: str = "", about: Iterable[Value] = ()
+) -> Finding:
+    """`about` are the faulty values. A baseline keeps them, so the fault is new in another environment."""
+    found = ", ".join(sorted(f"{value.environment}: {value.text}" for value in about))
+    details = Details(position=row.position, cause=row.name, tag=tag, found=found or None)
+    return finding_on(severity, "invalid-row", Subject("place", row.name), message, **details)
 
 
 def fault_of_the_source_value(row: Row, source: str) -> str | None:
@@ -81,14 +84,11 @@ def _faults_within(row: Row, named: Row, source: str) -> list[Finding]:
     if shifted := _shifted([value for value in _values_of(named) if value not in crossed]):
         crossed.update(shifted)
         values = ", ".join(f"{value.environment} has {_as_written(value, row)}" for value in shifted)
-        faults.append(
-            row_fault(
-                row,
-                "error",
-                f"Each value seems to belong to another environment: {values}. Move each value to its "
-                "own environment.",
-            )
+        message = (
+            f"Each value seems to belong to another environment: {values}. Move each value to its "
+            "own environment."
         )
+        faults.append(row_fault(row, "error", message, about=shifted))
     for value in _values_of(named):
         if value.environment != source and value not in crossed:
             faults += _faults_of_a_value(Value(row, value.environment), value, source)
@@ -132,7 +132,7 @@ def _faults_of_same(row: Row) -> Iterator[Finding]:
 def _faults_of_a_value(value: Value, named: Value, source: str) -> Iterator[Finding]:
     row, start = value.row, f"The value for {value.environment} is {_as_written(named, value.row)}"
     if _is_placeholder(value):
-        yield row_fault(row, "error", f"{start}, which is not a place. Write the real name.")
+        yield row_fault(row, "error", f"{start}, which is not a place. Write the real name.", about=[value])
     elif row.may_share(value.environment):
         return
     elif original := _original_of(value):
@@ -140,7 +140,7 @@ def _faults_of_a_value(value: Value, named: Value, source: str) -> Iterator[Find
             f"{start}, which is a copy of the value for {original} and has its name. Write the name that "
             f"{value.environment} uses. If it really is the same, add `same: REASON` to the row."
         )
-        yield row_fault(row, "error", message, "other-name")
+        yield row_fault(row, "error", message, "other-name", [value])
     elif _foreign_names(named) and value.environment not in _names_in(named):
         name = min(_foreign_names(named))
         message = f"{start}, which has the name `{name}`. Check that it is not {name}'s place."
@@ -169,7 +169,7 @@ def _crossed(row: Row, first: Value, second: Value, proof: str = "") -> Finding:
         f"{second.environment} is {_as_written(second, row)}{proof}. "
         "The two values seem to be swapped, so swap them back."
     )
-    return row_fault(row, "error", message, "crossed")
+    return row_fault(row, "error", message, "crossed", [first, second])
 
 
 def _crossed_with_the_source(
@@ -252,7 +252,33 @@ def _equal_values(row: Row, placements: list[Placement], evidence: TableEvidence
                 f"`{value.text}` is the value for {value.environment}, and also for {also}. "
                 + how_to_share(row, evidence.places)
             )
-            yield row_fault(row, "error", message, "equal-values")
+            yield row_fault(row, "error", message, "equal-values", [value, *others])
+
+
+def _taken_from_a_replaced_row(
+    row: Row, placements: list[Placement], evidence: TableEvidence
+) -> Iterator[Finding]:
+    """Reports a case's row that sends prod to the place which the inherited row gives to staging."""
+    replaced = evidence.places.table.replaced
+    if replaced is None:
+        return
+    for value in _values_of(row):
+        for other in replaced.equal_to(value):
+            # The inherited row must tell the two apart. A case may call an environment by another name.
+            is_anothers = other.row.values.get(value.environment, other.text) != other.text
+            is_repeated = row.values.get(other.environment) == value.text
+            if is_anothers and not is_repeated and _reach_one_object(value, other, placements, evidence):
+                yield given_to_two(value, other)
+
+
+def given_to_two(value: Value, other: Value) -> Finding:
+    """The fault of two rows that are not in one table."""
+    where = f" at {other.row.position}" if other.row.position else ""
+    message = (
+        f"`{value.text}` is the value for {value.environment} here, and for {other.environment} in the row "
+        f"of `{other.row.name}`. Correct this row or the one{where}. If both may use it, add `same: REASON`."
+    )
+    return row_fault(value.row, "error", message, "equal-values", [value, other])
 
 
 @lru_cache(maxsize=4096)
