@@ -14,6 +14,8 @@ from pytest_flowmap.platforms.informatica.rules.findings import report_on, stand
 from pytest_flowmap.platforms.informatica.rules.selection import Start
 from pytest_flowmap.platforms.informatica.rules.shipped import leaf_of
 
+_FILE = ("parameterFileName", "parameterFileDir")
+
 
 def check_taskflows(state: State, log: Log) -> None:
     flows, rules = state.selection.flows, state.rules
@@ -31,8 +33,15 @@ def check_taskflows(state: State, log: Log) -> None:
         report_on(rules.set_files.rule, log, "error", "ignored-rule", message)
     known = {name for flow in flows.values() for name in flow.inputs}
     for name, rule in rules.inputs.items():
-        if not log.hits(rule):
-            log.unused(rule, f"No tested taskflow has an input `{name}`.{did_you_mean(name, known - {name})}")
+        if log.hits(rule):
+            continue
+        message = f"No tested taskflow has an input `{name}`.{did_you_mean(name, known - {name})}"
+        if inner := next((asset for asset, flow in flows.items() if name in flow.inputs), None):
+            message = (
+                f"`{name}` is an input of `{inner.name}`, which gets its inputs from the step that calls it. "
+                f"Remove the input, or add `{inner.name}` to `rules.taskflow` if it also runs by itself."
+            )
+        log.unused(rule, message)
     for run in state.runs:
         if run.start and run.start.flows:
             _check_step(run, run.start, state, log)
@@ -77,9 +86,10 @@ def _check_step(run: Run, start: Start, state: State, log: Log) -> None:
     flow = start.flows[0]
     rule = stand_in("taskflow", "taskflow", state.package.export.position(flow))
     if run.chooses_file_late:
+        unknown = next(item for item in start.assignments if item.value is None and item.sets in _FILE)
         message = (
             f"`{flow.name}` chooses the parameter file of `{run.task.name}` at run time, so it may read "
-            "another than the one checked here. If an input decides it, give that in `rules.inputs`."
+            f"another than the one checked here. {state.selection.explain(start, unknown, 'it')}."
         )
         log.warning("uncertain", run.subject, message, rule=rule, cause="run-time file")
     for assignment in start.assignments:

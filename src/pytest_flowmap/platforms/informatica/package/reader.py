@@ -68,10 +68,10 @@ class Package:
         """The GUIDs of the connections and runtimes that occur in a task's JSON."""
         self.addresses: dict[Hashable, Any] = {}
         """What each task reads and writes while no rule has set its parameters."""
-        self.other_inputs: dict[Asset, set[str]] = {}
+        self.other_inputs: dict[tuple[Asset, Hashable], set[str]] = {}
         """For a taskflow that a case runs: the inputs that are not only handed to its tasks and commands."""
-        self.strings: dict[tuple[Asset, bool], Strings] = {}
-        """The strings to search in each asset. The flag is true for a taskflow that the case runs."""
+        self.strings: dict[tuple[Asset, Hashable], Strings] = {}
+        """The strings to search in each asset. For a taskflow that the case runs, they depend on its runs."""
 
     @cached_property
     def checksum_faults(self) -> list[Fault]:
@@ -123,7 +123,7 @@ class Package:
         # The XML is large, so list its strings for the search now, and do not parse it again.
         # If it is nested too deeply for that, the search later reads the file as plain text.
         with suppress(RecursionError):
-            self.strings[asset, False] = strings_in(entries_in(root, set()), asset.kind)
+            self.strings[asset, None] = strings_in(entries_in(root, set()), asset.kind)
         return root
 
     def parameter_file_of(self, task: Asset) -> str:
@@ -231,7 +231,7 @@ class Package:
         self._used_places[asset] = {guid for guid in referred if f'"@{guid}"' in text}
         # If the zip contains more than the task's JSON, the search reads all of it later.
         if not opened or content_files(opened) == [_JSON_MEMBERS[asset.kind]]:
-            self.strings[asset, False] = strings_in(node.value, asset.kind)
+            self.strings[asset, None] = strings_in(node.value, asset.kind)
         if asset.kind == kinds.TASK:
             return {"": node.convert(SavedTask)}, mentions_in(text)
         kind = TASK_KINDS[asset.kind]
@@ -358,7 +358,7 @@ class Package:
             reopen = partial(self.export.open, self.export.members[asset])
             self._models[fingerprint] = mappings.read_mapping(opened, member, reopen)
         model = self._models[fingerprint]
-        self.strings[asset, False] = model.strings
+        self.strings[asset, None] = model.strings
         return model
 
     def _connected(self, task: Task) -> Task:

@@ -34,6 +34,7 @@ from pytest_flowmap.platforms.informatica.result.movable import (
     movable_in,
     unsettled_parameters,
 )
+from pytest_flowmap.platforms.informatica.result.unknown import taskflow_advice
 from pytest_flowmap.platforms.informatica.result.unread import unread_parts
 from pytest_flowmap.platforms.informatica.result.verifying import unexpected_settings
 from pytest_flowmap.platforms.informatica.result.view import GROUPS, KINDS, UNIFORM_KEYS, VOCABULARY, view_of
@@ -94,6 +95,10 @@ class InformaticaPrediction(Prediction):
         if origin is None:
             return super().how_to_move(location, move)
         return in_words(origin, move, has_request=self._state.rules.request is not None)
+
+    def how_to_know(self, location: Location) -> str | None:
+        origin = self.origin_of(location)
+        return taskflow_advice(origin, self._state.selection) if origin else None
 
     def how_to_change(self, text: DecidingText, old: str, new: str | None) -> str:
         if text.subject.kind == "parameter":

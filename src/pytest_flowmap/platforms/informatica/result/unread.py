@@ -21,6 +21,7 @@ from pytest_flowmap.platforms.informatica.package.reader import Package
 from pytest_flowmap.platforms.informatica.package.strings import Strings, strings_in
 from pytest_flowmap.platforms.informatica.package.task_kinds import TASK_KINDS
 from pytest_flowmap.platforms.informatica.package.taskflows.followed import followed_in
+from pytest_flowmap.platforms.informatica.package.taskflows.reader import Known
 from pytest_flowmap.platforms.informatica.package.xmldata import entries_in
 
 if TYPE_CHECKING:
@@ -37,21 +38,20 @@ def unread_parts(state: State, names: NameIndex | None) -> Iterator[UnreadPart]:
     """With `names`, only the strings that may contain one of them."""
     package = state.package
     # What a chosen taskflow hands on is checked where it arrives, with the case's inputs filled in.
-    subjects = {
-        (asset, asset in state.selection.flows): subject for asset, subject in _subjects(state).items()
-    }
-    for asset, is_run in subjects.keys() - package.strings.keys():
-        package.strings[asset, is_run] = strings_in(_data(package, asset, is_run), asset.kind)
+    runs = state.selection.runs
+    subjects = {(asset, runs.get(asset)): subject for asset, subject in _subjects(state).items()}
+    for key in subjects.keys() - package.strings.keys():
+        package.strings[key] = strings_in(_data(package, *key), key[0].kind)
     wanted = _wanted(frozenset(package.strings[key] for key in subjects), names)
-    for (asset, is_run), subject in subjects.items():
-        if (strings := package.strings[asset, is_run]) in wanted:
+    for (asset, its_runs), subject in subjects.items():
+        if (strings := package.strings[asset, its_runs]) in wanted:
             checked = _read_as_a_task(package, asset)
             found = [each for each in strings.among(wanted) if each[1].strip() not in checked]
             yield _Strings(subject, found, package.export.position(asset))
     for flow, name, value in state.selection.inputs:
-        if name in package.other_inputs.get(flow, ()):
+        if name in package.other_inputs.get((flow, runs[flow]), ()):
             found = [(f"input.{name}", value, is_secret(name))]
-            yield _Strings(subjects[flow, True], found, package.export.position(flow))
+            yield _Strings(subjects[flow, runs[flow]], found, package.export.position(flow))
 
 
 # Each environment asks the same about a package and about its lists of properties.
@@ -125,7 +125,7 @@ def _members(opened: Archive, asset: Asset) -> dict[str, bytes]:
     return {name: data for name, data in files.items() if not data.startswith(_PICTURES)}
 
 
-def _data(package: Package, asset: Asset, is_run: bool) -> Any:
+def _data(package: Package, asset: Asset, runs: frozenset[Known] | None) -> Any:
     """The asset as JSON data. A file that is neither JSON nor XML is one string."""
     position = package.export.position(asset)
     contents = {}
@@ -135,8 +135,8 @@ def _data(package: Package, asset: Asset, is_run: bool) -> Any:
             if data.lstrip().startswith(b"<"):
                 root = kinds.xml_root(data, position, is_shared=True)
                 skipped: set[Element] = set()
-                if is_run:
-                    skipped, package.other_inputs[asset] = followed_in(root)
+                if runs:
+                    skipped, package.other_inputs[asset, runs] = followed_in(root, runs)
                 content = entries_in(root, skipped)
             else:
                 content = parse_json(data, position.file)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import NamedTuple
 
 from pytest_flowmap.files.node import Node
@@ -12,10 +13,18 @@ from pytest_flowmap.model.text import Suggester, listed
 from pytest_flowmap.platforms.informatica.package import assets as kinds
 from pytest_flowmap.platforms.informatica.package.model import Asset, Fault
 from pytest_flowmap.platforms.informatica.package.reader import Package
-from pytest_flowmap.platforms.informatica.package.taskflows.elements import Assignment, Value
-from pytest_flowmap.platforms.informatica.package.taskflows.reader import Step, Taskflow, evaluated, filled_in
+from pytest_flowmap.platforms.informatica.package.taskflows.elements import Assignment, Value, filled_in
+from pytest_flowmap.platforms.informatica.package.taskflows.reader import Known, Step, Taskflow
+from pytest_flowmap.platforms.informatica.rules.calls import (
+    Call,
+    Inputs,
+    handed_by,
+    inputs_from_a_step,
+    inputs_of_a_case,
+)
 from pytest_flowmap.platforms.informatica.rules.findings import report_on
 from pytest_flowmap.platforms.informatica.rules.reader import Rules
+from pytest_flowmap.platforms.informatica.rules.unknown_values import why_unknown
 
 _MOST_CALLS = 10_000
 
@@ -32,14 +41,6 @@ class Start(NamedTuple):
     depends_on_a_branch: bool = False
 
 
-class _Call(NamedTuple):
-    """One run of a taskflow."""
-
-    flows: tuple[Asset, ...]
-    inputs: dict[str, Value]
-    exported_inputs: dict[str, Value]
-
-
 class Selection:
     def __init__(self, package: Package, rules: Rules, log: Log) -> None:
         self._package, self._rules, self._log = package, rules, log
@@ -49,6 +50,8 @@ class Selection:
         self.tasks = self._choose_tasks(rules.tasks) if rules.tasks else package.task_assets
         self.flows: dict[Asset, Taskflow] = {}
         """The taskflows that are run, including sub-taskflows."""
+        self.runs: dict[Asset, frozenset[Known]] = {}
+        """For each of those, the inputs that decided its paths in each call."""
         self.inputs: dict[tuple[Asset, str, str], None] = {}
         """Each chosen taskflow, the name of an input, and a value that it has in some call."""
         self.commands: dict[tuple[Asset, str, str], None] = {}
@@ -56,6 +59,7 @@ class Selection:
         self.faults: list[Fault] = []
         self.started_tasks: set[Asset] = set()
         """The tasks that those taskflows start, whether or not they are chosen."""
+        self._steps: dict[Start, tuple[Step, Call]] = {}
         started = self._choose_taskflows(rules.taskflows) if rules.taskflows else {}
         self.starts = [start for task in self.tasks for start in started.get(task) or [Start(task)]]
 
@@ -71,7 +75,15 @@ class Selection:
             fields = flow.fields({})
             for step in flow.steps:
                 tasks = (task for task in self._tasks_of(step, asset) if task in chosen)
-                yield from (Start(task, (asset,), _evaluated(step, fields)) for task in tasks)
+                yield from (Start(task, (asset,), handed_by(step, fields)) for task in tasks)
+
+    def explain(self, start: Start, unknown: Assignment, what: str) -> str:
+        """Says which step hands on the unknown value, and what to do. The last full stop is left out."""
+        step, call = self._steps[start]
+        written = step.assignments[start.assignments.index(unknown)].value
+        origin, advice = why_unknown(written, call.flow, call.fields, is_nested=len(start.flows) > 1)
+        title, flow = step.title or start.task.name, start.flows[0].name
+        return f"The step `{title}` of the taskflow `{flow}` takes {what} from {origin}. {advice}"
 
     def _patterns(self, node: Node, key: str) -> list[Rule]:
         if node.value == []:
@@ -98,65 +110,113 @@ class Selection:
 
     def _choose_taskflows(self, node: Node) -> dict[Asset, dict[Start, None]]:
         by_name = _by_name(self._package.export.of_kind(*kinds.TASKFLOWS))
+        matches = [(rule, self._flows_for(rule, by_name)) for rule in self._patterns(node, "taskflow")]
+        named = {flow for rule, flows in matches if rule.body in by_name for flow in flows}
+        by_outermost = self._run([flow for _, flows in matches for flow in flows], named)
+        every_start = [start for starts in by_outermost.values() for start in starts]
+        self.started_tasks = {start.task for start in every_start}
         chosen = set(self.tasks)
+        by_flow: dict[Asset, set[Asset]] = {}
         started: dict[Asset, dict[Start, None]] = {}
-        for rule in self._patterns(node, "taskflow"):
-            name = rule.body
-            flows = _matching(by_name, name)
-            if not flows:
-                message = f"The package has no taskflow `{name}`.{self._suggest(name, by_name)}"
-                report_on(rule, self._log, "error", "invalid-rule", message)
-            elif len(flows) > 1 and name in by_name:
-                choices = listed([flow.full_name for flow in flows])
-                message = f"Several taskflows are called `{name}`. Choose from {choices}."
-                report_on(rule, self._log, "error", "invalid-rule", message)
-            else:
-                every_start = [start for flow in flows for start in self._starts_in(flow)]
-                self.started_tasks.update(start.task for start in every_start)
-                starts = [start for start in every_start if start.task in chosen]
-                for start in starts:
-                    started.setdefault(start.task, {})[start] = None
-                self._log.hit(rule, len({start.task for start in starts}))
-                if not starts:
-                    self._log.unused(rule, f"`{name}` starts none of the tested tasks.")
+        for start in every_start:
+            if start.task in chosen:
+                started.setdefault(start.task, {})[start] = None
+                for flow in start.flows:
+                    by_flow.setdefault(flow, set()).add(start.task)
+        for rule, flows in matches:
+            tasks = {task for flow in flows for task in by_flow.get(flow, ())}
+            self._log.hit(rule, len(tasks))
+            if flows and not tasks:
+                self._log.unused(rule, f"`{rule.body}` starts none of the tested tasks.")
         return started
+
+    def _flows_for(self, rule: Rule, by_name: dict[str, list[Asset]]) -> list[Asset]:
+        name = rule.body
+        flows = _matching(by_name, name)
+        if not flows:
+            message = f"The package has no taskflow `{name}`.{self._suggest(name, by_name)}"
+        elif len(flows) > 1 and name in by_name:
+            choices = listed([flow.full_name for flow in flows])
+            message = f"Several taskflows are called `{name}`. Choose from {choices}."
+        else:
+            return flows
+        report_on(rule, self._log, "error", "invalid-rule", message)
+        return []
+
+    def _run(self, matched: list[Asset], named: set[Asset]) -> dict[Asset, list[Start]]:
+        """The starts, by outermost taskflow. A glob does not run alone what another taskflow has called."""
+        flows = {asset: self._package.taskflow(asset, []) or Taskflow([]) for asset in matched}
+        called = self._called_by(matched)
+        starts: dict[Asset, list[Start]] = {}
+        for asset in sorted(flows, key=called.__contains__):
+            # A parameter set gives its values only to a taskflow that is started by itself.
+            if asset in named or asset not in self.flows or flows[asset].parameter_set:
+                starts[asset] = self._starts_in(asset)
+        if left_out := [asset.name for asset in flows if asset not in starts]:
+            self._log.not_checked(
+                f"starting {listed(left_out, 3)} without the calling taskflow, which needs the name in "
+                "rules.taskflow"
+            )
+        return {asset: starts[asset] for asset in flows if asset in starts}
+
+    def _called_by(self, callers: list[Asset]) -> set[Asset]:
+        """The sub-taskflows, at any depth."""
+        called: set[Asset] = set()
+        pending = list(callers)
+        for asset in pending:
+            flow = self._package.taskflow(asset, [])
+            for step in flow.subflows if flow else ():
+                if (inner := self._inner(step, asset)) and inner not in called:
+                    called.add(inner)
+                    pending.append(inner)
+        return called
 
     def _starts_in(self, outermost: Asset) -> list[Start]:
         export = self._package.export
         starts: list[Start] = []
-        calls = [_Call((outermost,), {}, {})]
-        for call in calls:
-            if len(calls) > _MOST_CALLS:
+        pending: list[tuple[tuple[Asset, ...], Inputs | None]] = [((outermost,), None)]
+        for flows, handed in pending:
+            if len(pending) > _MOST_CALLS:
                 problem = f"`{outermost.name}` is past the limit of {_MOST_CALLS:,} calls of sub-taskflows."
                 raise FlowmapError(problem, export.position(outermost))
-            asset = call.flows[0]
+            asset = flows[0]
             flow = self._package.taskflow(asset, self.faults)
             if flow is None:
                 continue
-            self.flows[asset] = flow
-            if asset == outermost:
-                fields, exported = flow.fields(self._given(asset, flow)), flow.fields({})
+            if handed is None:
+                inputs = inputs_of_a_case(flow, self._given(asset, flow), self._log.environment)
             else:
-                empty = _inputs_left_empty(flow)
-                fields, exported = flow.fields(empty | call.inputs), flow.fields(empty | call.exported_inputs)
-            self.inputs.update(((asset, name, fields[f"input.{name}"] or ""), None) for name in flow.inputs)
-            for title, text in flow.commands:
-                self.commands[asset, title, filled_in(text, fields)] = None
-            for step in flow.steps:
-                given, as_exported = _evaluated(step, fields), _evaluated(step, exported)
-                starts += [
-                    Start(task, call.flows, given, as_exported, step.depends_on_a_branch)
-                    for task in self._tasks_of(step, asset)
-                ]
-            for subflow in flow.subflows:
-                inner = export.linked(subflow.guid, asset)
-                if inner is None or inner not in export.members or inner.kind not in kinds.TASKFLOWS:
+                inputs = inputs_from_a_step(flow, handed)
+            read_xml = partial(kinds.parse_xml, export.archive, export.members[asset], is_shared=True)
+            call = Call(flow, inputs, read_xml, self._log)
+            self._record(asset, call)
+            for step, given, as_exported in call.tasks():
+                for task in self._tasks_of(step, asset):
+                    starts.append(Start(task, flows, given, as_exported, step.depends_on_a_branch))
+                    self._steps.setdefault(starts[-1], (step, call))
+            for step, inputs in call.subflows():
+                inner = self._inner(step, asset)
+                if inner is None:
                     self._log.not_checked("sub-taskflows that are not in the package")
-                elif inner not in call.flows:
-                    inputs = {name: evaluated(value, fields) for name, value in subflow.inputs.items()}
-                    before = {name: evaluated(value, exported) for name, value in subflow.inputs.items()}
-                    calls.append(_Call((inner, *call.flows), inputs, before))
+                elif inner not in flows:
+                    pending.append(((inner, *flows), inputs))
         return starts
+
+    def _record(self, asset: Asset, call: Call) -> None:
+        self.flows[asset] = call.flow
+        self.runs[asset] = self.runs.get(asset, frozenset()) | {call.flow.known}
+        for name, value in call.inputs_in_force():
+            self.inputs[asset, name, value] = None
+        for title, text in call.flow.commands:
+            self.commands[asset, title, filled_in(text, call.fields)] = None
+        if call.flow.is_decided:
+            self._log.not_checked(f"the paths of `{asset.name}` that its Decision steps do not take here")
+
+    def _inner(self, step: Step, flow: Asset) -> Asset | None:
+        """The sub-taskflow that the step starts, if the package has it."""
+        export = self._package.export
+        inner = export.linked(step.guid, flow)
+        return inner if inner and inner in export.members and inner.kind in kinds.TASKFLOWS else None
 
     def _tasks_of(self, step: Step, flow: Asset) -> list[Asset]:
         export = self._package.export
@@ -179,16 +239,6 @@ class Selection:
                 given[name] = rule.value
                 self._log.hit(rule)
         return given
-
-
-def _inputs_left_empty(subflow: Taskflow) -> dict[str, Value]:
-    """Only the step that starts a sub-taskflow can give it inputs, unless it has a parameter set."""
-    unset = [name for name, initial in subflow.inputs.items() if initial is None]
-    return {} if subflow.parameter_set else dict.fromkeys(unset, "")
-
-
-def _evaluated(step: Step, fields: dict[str, Value]) -> tuple[Assignment, ...]:
-    return tuple(item._replace(value=evaluated(item.value, fields)) for item in step.assignments)
 
 
 def _matching(by_name: dict[str, list[Asset]], pattern: str) -> list[Asset]:

@@ -1,6 +1,7 @@
 """The elements of a taskflow's XML, and the values that they give."""
 
 import re
+from collections.abc import Iterator, Set
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pytest_flowmap.model.regexes import lazy_regex
@@ -13,6 +14,7 @@ Value = str | None
 Sets = Literal["parameter", "connection", "object", "parameterFileName", "parameterFileDir"]
 
 RUNTIME_OF_A_STEP = "Runtime Environment"
+_LONGEST_VALUE = 100_000
 FIELD = lazy_regex(r"\{\$((?:input|temp)\.[\w-]+)\}")
 _FILE = lazy_regex(r"/taskProperties(?:\[1\])?/(parameterFileName|parameterFileDir)$")
 _ENDPOINT = lazy_regex(r"/input(?:\[1\])?/(source|target|lookup)(?:\[1\])?/([^/\[]+)(?:\[1\])?/(\w+)$")
@@ -31,6 +33,14 @@ class Assignment(NamedTuple):
     role: str = ""
 
 
+class Setter(NamedTuple):
+    """A value that a taskflow gives to one of its own fields."""
+
+    value: Value
+    step: str = ""
+    """The title of the Assignment step. An initial value has none."""
+
+
 def flow_in(root: "Element") -> "Element":
     """The taskflow, without the envelope in which it may be exported."""
     flow = root.find(".//{*}taskflow")
@@ -45,6 +55,15 @@ def all_named(name: str, flow: "Element") -> "list[Element]":
     """The elements of that name in any namespace. `iterfind` takes three times as long."""
     candidates = [element for element in flow.iter() if name in element.tag]
     return [element for element in candidates if name_of(element) == name]
+
+
+def in_steps(name: str, part: "Element") -> "Iterator[Element]":
+    """Like `all_named`, and much faster, but only in the part's own namespace."""
+    return part.iter(part.tag.removesuffix(name_of(part)) + name)
+
+
+def title_of(step: "Element") -> str:
+    return step.findtext("{*}title", "").strip()
 
 
 def starts_a_task(service: "Element") -> bool:
@@ -69,7 +88,7 @@ def commands_of(service: "Element") -> list[tuple[str, str]]:
     """The title of a step that runs a command or calls a service, with each value that it is given."""
     if starts_a_task(service) or service.findtext("{*}serviceName", "").strip() == "emailNotificationService":
         return []
-    title = service.findtext("{*}title", "").strip() or "command"
+    title = title_of(service) or "command"
     given = [
         item
         for item in service.iterfind("{*}serviceInput//*")
@@ -79,15 +98,36 @@ def commands_of(service: "Element") -> list[tuple[str, str]]:
     return [(title, value_of(item) or "".join(item.itertext()).strip()) for item in given]
 
 
-def assigned_in(flow: "Element") -> dict[str, Value]:
-    """The fields that the taskflow sets itself, as `temp.Folder`. One that gets several values has None."""
-    values: dict[str, set[Value]] = {}
-    for field in flow.iterfind("{*}tempFields/{*}field"):
-        if initial := initial_value(field):
-            values[f"temp.{field.get('name')}"] = {initial}
-    for operation in all_named("operation", flow):
-        if "/" not in operation.get("to", "/"):
-            values.setdefault(operation.get("to", ""), set()).add(value_of(operation))
+def declared_in(flow: "Element") -> "dict[str, Element]":
+    """The inputs and temporary fields, as `input.Region` and `temp.Folder`."""
+    inputs = {f"input.{item.get('name', '')}": item for item in flow.iterfind("{*}input/{*}parameter")}
+    return inputs | {f"temp.{item.get('name')}": item for item in flow.iterfind("{*}tempFields/{*}field")}
+
+
+def setters_in(flow: "Element", unreached: "Set[Element]") -> dict[str, list[Setter]]:
+    """The values that the taskflow itself gives to each of its fields."""
+    setters: dict[str, list[Setter]] = {}
+    temporary = {f"temp.{item.get('name')}": item for item in flow.iterfind("{*}tempFields/{*}field")}
+    for name, field in temporary.items():
+        if field not in unreached and (initial := initial_value(field)):
+            setters[name] = [Setter(initial)]
+    steps = {operation: step for step in in_steps("assignment", flow) for operation in step}
+    operations = [each for each in all_named("operation", flow) if "/" not in each.get("to", "/")]
+    for operation in operations:
+        if operation not in unreached:
+            title = title_of(steps[operation]) if operation in steps else ""
+            setters.setdefault(operation.get("to", ""), []).append(Setter(value_of(operation), title))
+    for operation in operations:
+        # A field stays empty if none of the steps that set it runs in time.
+        name = operation.get("to", "")
+        if name not in setters and name in temporary and temporary[name].find(".//{*}expression") is None:
+            setters[name] = [Setter("")]
+    return setters
+
+
+def only_values(setters: dict[str, list[Setter]]) -> dict[str, Value]:
+    """Each field's value. One that gets several has None."""
+    values = {name: {each.value for each in found} for name, found in setters.items()}
     return {name: next(iter(found)) if len(found) == 1 else None for name, found in values.items()}
 
 
@@ -109,6 +149,19 @@ def value_of(element: "Element") -> Value:
         pieces = re.findall(_PIECE, formula)
         return "".join(f"{{{piece}}}" if piece.startswith("$") else piece[1:-1] for piece in pieces)
     return f"{{{formula}}}" if formula.startswith("$") else None
+
+
+def filled_in(text: str, fields: dict[str, Value]) -> str:
+    """The text with the values of the fields that are known."""
+    filled = FIELD.sub(lambda match: match[0] if (value := fields.get(match[1])) is None else value, text)
+    return text if len(filled) > _LONGEST_VALUE else filled
+
+
+def evaluated(value: Value, fields: dict[str, Value]) -> Value:
+    if value is None or any(fields.get(name) is None for name in FIELD.findall(value)):
+        return None
+    text = FIELD.sub(lambda match: fields[match[1]] or "", value)
+    return None if "{$" in text or len(text) > _LONGEST_VALUE else text
 
 
 def text_of(element: "Element") -> str:

@@ -1,5 +1,6 @@
 """Finds the operations that give a task its values: those of its step, and those of Assignment steps."""
 
+from collections.abc import Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -7,9 +8,10 @@ from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     FIELD,
     Assignment,
     all_named,
-    assigned_in,
     assignment_by,
     initial_value,
+    only_values,
+    setters_in,
     text_of,
     value_of,
 )
@@ -22,9 +24,10 @@ _OPERATIONS = "{*}serviceInput/{*}parameter/{*}operation"
 
 
 class Handovers:
-    def __init__(self, flow: "Element") -> None:
-        self._flow = flow
-        self.assigned = assigned_in(flow)
+    def __init__(self, flow: "Element", unreached: "Set[Element]") -> None:
+        self._flow, self._unreached = flow, unreached
+        self.setters = setters_in(flow, unreached)
+        self.assigned = only_values(self.setters)
         self._parts: dict[str, dict[Assignment, dict[Element, Element]]] = {}
         """By field and by what they set in a task: the Assignment steps, each with its operation.
 
@@ -34,6 +37,8 @@ class Handovers:
         """By field, the Assignment steps that set all of it."""
         for step in all_named("assignment", flow):
             for operation in step:
+                if operation in unreached:
+                    continue
                 field, slash, _ = operation.get("to", "").partition("/")
                 if not slash:
                     self._setters.setdefault(field, []).append(step)
@@ -77,4 +82,4 @@ class Handovers:
 
     @cached_property
     def _order(self) -> Order:
-        return Order(self._flow)
+        return Order(self._flow, self._unreached)

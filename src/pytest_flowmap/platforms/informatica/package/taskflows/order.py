@@ -1,6 +1,6 @@
 """The order in which a taskflow runs its steps. Links give that order, and the XML may have another."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import TYPE_CHECKING
 
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import name_of
@@ -11,11 +11,12 @@ if TYPE_CHECKING:
 # A `container` is a Decision or Parallel Paths step. An `eventContainer` has a task and its error handlers.
 _WITH_BRANCHES = ("container", "eventContainer")
 _WITH_STEPS = ("flow", *_WITH_BRANCHES)
-_LEAVING = ("end", "throw", "jumpTo")
+LEAVING = ("end", "throw", "jumpTo")
 
 
 class Order:
-    def __init__(self, taskflow: "Element") -> None:
+    def __init__(self, taskflow: "Element", unreached: "Set[Element]") -> None:
+        self._unreached = unreached
         self._parent: dict[Element, Element] = {}
         self._rank: dict[Element, int] = {}
         """Of two steps of which one runs before the other, that one has the lower rank."""
@@ -25,12 +26,12 @@ class Order:
             self._rank[element] = len(self._rank)
             if element is taskflow or name_of(element) in _WITH_STEPS:
                 self._parent |= dict.fromkeys(element, element)
-                pending += reversed(_as_linked(element))
+                pending += reversed(as_linked(element))
         by_id = {element.get("id"): element for element in self._rank}
         self._jumps = {
             jump: by_id[link.get("targetId")]
             for jump in self._rank
-            if name_of(jump) == "jumpTo"
+            if name_of(jump) == "jumpTo" and jump not in unreached
             for link in jump.iterfind("{*}link[@targetId]")
             if link.get("targetId") in by_id
         }
@@ -72,7 +73,8 @@ class Order:
         certain: set[Element] = set()
         for step in steps:
             for element in self._with_parents(step):
-                if not certain.issuperset(_ways_through(element)):
+                ways = (way for way in _ways_through(element) if way not in self._unreached)
+                if not certain.issuperset(ways):
                     break
                 certain.add(element)
         return certain
@@ -83,7 +85,7 @@ def _ways_through(element: "Element") -> "list[Element]":
     if name_of(element) not in _WITH_BRANCHES or element.get("type") == "parallel":
         return []
     branches = element.findall("{*}flow")
-    ways = [branch for branch in branches if not any(name_of(step) in _LEAVING for step in branch)]
+    ways = [branch for branch in branches if not any(name_of(step) in LEAVING for step in branch)]
     # An error handler's link is in its `catch`. Without a path for success, the task itself leads on.
     linked = {link.get("targetId") for link in element.iterfind("{*}link[@targetId]")}
     has_no_path = name_of(element) == "eventContainer" and linked.isdisjoint(
@@ -92,7 +94,7 @@ def _ways_through(element: "Element") -> "list[Element]":
     return [*ways, element] if has_no_path else ways
 
 
-def _as_linked(parent: "Element") -> "list[Element]":
+def as_linked(parent: "Element") -> "list[Element]":
     """The children, with each one followed by the one that it links to."""
     by_id = {child.get("id"): child for child in parent}
     following = {

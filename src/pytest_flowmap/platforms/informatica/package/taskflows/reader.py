@@ -1,5 +1,6 @@
 """Reads a taskflow's steps, inputs and fields."""
 
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
@@ -7,73 +8,93 @@ from msgspec import Struct
 from pytest_flowmap.files.archive import Archive
 from pytest_flowmap.platforms.informatica.package.assets import guid_in, main_object
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
-    FIELD,
     Assignment,
+    Setter,
     Value,
     all_named,
     assignment_by,
     commands_of,
+    evaluated,
     flow_in,
     initial_value,
     starts_a_task,
     text_of,
+    title_of,
     value_of,
 )
 from pytest_flowmap.platforms.informatica.package.taskflows.handovers import Handovers
+from pytest_flowmap.platforms.informatica.package.taskflows.reach import (
+    Unreached,
+    may_have_unreached_parts,
+    unreached_in,
+)
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
-_LONGEST_VALUE = 100_000
+Known = frozenset[tuple[str, str]]
+"""The names and values of the inputs by which a taskflow's Decision steps were evaluated."""
 
 
 class Step(NamedTuple):
-    """One start of a task."""
+    """One start of a task, or of a sub-taskflow, whose inputs are then the assignments."""
 
     guid: str | None = None
     task_name: str | None = None
     assignments: tuple[Assignment, ...] = ()
     depends_on_a_branch: bool = False
     """Whether the same step starts the task with other values after another branch."""
+    title: str = ""
 
-
-class Subflow(NamedTuple):
-    guid: str
-    inputs: dict[str, Value]
+    def starts_the_same_as(self, other: "Step") -> bool:
+        return (self.guid, self.task_name) == (other.guid, other.task_name)
 
 
 class Taskflow(Struct, frozen=True):
+    """All that a taskflow may do. `started_with` narrows that down to what one run can do."""
+
     steps: list[Step]
-    subflows: list[Subflow] = []
+    subflows: list[Step] = []
     inputs: dict[str, Value] = {}
     """Each input's initial value."""
+    unread_inputs: frozenset[str] = frozenset()
+    """The inputs that are overwritten before any step reads them, or are read only on a path not taken."""
     assigned: dict[str, Value] = {}
     """The fields that the taskflow sets itself."""
+    setters: dict[str, list[Setter]] = {}
     parameter_set: str | None = None
     commands: list[tuple[str, str]] = []
     """Each value that a command or a service is given, after the title of its step."""
+    is_decided: bool = False
+    """Whether the conditions of some Decision step were evaluated."""
+    known: Known = frozenset()
+    may_be_narrowed: bool = False
+    narrowed: "dict[Known, Taskflow]" = {}
+
+    def started_with(self, certain: Mapping[str, Value], read_xml: "Callable[[], Element]") -> "Taskflow":
+        """Without the paths that a run with these inputs cannot take, and the values that no step reads.
+
+        The XML is too large to keep, and few taskflows need it again.
+        """
+        if not self.may_be_narrowed:
+            return self
+        known = frozenset((name, value) for name, value in certain.items() if value)
+        if known not in self.narrowed:
+            self.narrowed[known] = read_taskflow(read_xml(), known)
+        return self.narrowed[known]
+
+    def starting_values(self, given: dict[str, Value]) -> dict[str, Value]:
+        return {name: given.get(name, evaluated(initial, {})) for name, initial in self.inputs.items()}
 
     def fields(self, given: dict[str, Value]) -> dict[str, Value]:
         """Its fields' values, in a run that is given these inputs."""
-        fields = {
-            f"input.{name}": given.get(name, evaluated(initial, {})) for name, initial in self.inputs.items()
-        }
+        starting = self.starting_values(given).items()
+        read = {f"input.{name}": value for name, value in starting if name not in self.unread_inputs}
+        fields = read | dict.fromkeys(self.assigned)
         for name, value in self.assigned.items():
-            fields[name] = None if name in fields else evaluated(value, fields)
+            # An input that is read both before and after it is set has two values.
+            fields[name] = None if name in read else evaluated(value, fields)
         return fields
-
-
-def filled_in(text: str, fields: dict[str, Value]) -> str:
-    """The text with the values of the fields that are known."""
-    filled = FIELD.sub(lambda match: match[0] if (value := fields.get(match[1])) is None else value, text)
-    return text if len(filled) > _LONGEST_VALUE else filled
-
-
-def evaluated(value: Value, fields: dict[str, Value]) -> Value:
-    if value is None or any(fields.get(name) is None for name in FIELD.findall(value)):
-        return None
-    text = FIELD.sub(lambda match: fields[match[1]] or "", value)
-    return None if "{$" in text or len(text) > _LONGEST_VALUE else text
 
 
 class _LinearStep(Struct):
@@ -90,10 +111,13 @@ def read_linear_taskflow(asset: Archive) -> Taskflow:
     return Taskflow([Step(guid_in(task.taskId), task.name) for task in tasks])
 
 
-def read_taskflow(root: "Element") -> Taskflow:
+def read_taskflow(root: "Element", known: Known | None = None) -> Taskflow:
+    """With `known`, only what a run with those inputs can reach."""
     flow = flow_in(root)
-    steps, services = [], all_named("service", flow)
-    handovers = Handovers(flow)
+    unreached, is_decided = Unreached() if known is None else unreached_in(flow, dict(known))
+    services = [service for service in all_named("service", flow) if service not in unreached]
+    handovers = Handovers(flow, unreached)
+    steps = []
     # Looking for parents is slow, and most taskflows have no subflow.
     subflows = flow.iterfind(".//{*}subflowGUID/..") if all_named("subflowGUID", flow) else ()
     for service in services:
@@ -103,19 +127,25 @@ def read_taskflow(root: "Element") -> Taskflow:
             for operations in starts:
                 # Real taskflows write each value twice, under two paths.
                 assignments = dict.fromkeys(filter(None, map(assignment_by, operations)))
-                steps.append(
-                    Step(given.get("GUID"), given.get("Task Name"), tuple(assignments), len(starts) > 1)
-                )
+                guid, name, has_branches = given.get("GUID"), given.get("Task Name"), len(starts) > 1
+                steps.append(Step(guid, name, tuple(assignments), has_branches, title_of(service)))
+    inputs = {item.get("name", ""): item for item in flow.iterfind("{*}input/{*}parameter")}
     return Taskflow(
         steps,
-        subflows=list(map(_subflow, subflows)),
-        inputs={item.get("name", ""): initial_value(item) for item in flow.iterfind("{*}input/{*}parameter")},
+        subflows=[_subflow(element) for element in subflows if element not in unreached],
+        inputs={name: initial_value(item) for name, item in inputs.items()},
+        unread_inputs=frozenset(name for name, item in inputs.items() if item in unreached),
         assigned=handovers.assigned,
+        setters=handovers.setters,
         parameter_set=flow.findtext("{*}parameterSet", "").strip() or None,
         commands=[command for service in services for command in commands_of(service)],
+        is_decided=is_decided,
+        known=known or frozenset(),
+        may_be_narrowed=known is None and may_have_unreached_parts(flow),
     )
 
 
-def _subflow(element: "Element") -> Subflow:
-    inputs = {item.get("name", ""): value_of(item) for item in element.iterfind("{*}input/{*}parameter")}
-    return Subflow(element.findtext("{*}subflowGUID", "").strip(), inputs)
+def _subflow(element: "Element") -> Step:
+    given = element.iterfind("{*}input/{*}parameter")
+    inputs = tuple(Assignment("parameter", value_of(item), item.get("name", "")) for item in given)
+    return Step(element.findtext("{*}subflowGUID", "").strip(), assignments=inputs, title=title_of(element))

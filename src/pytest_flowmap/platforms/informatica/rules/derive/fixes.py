@@ -119,8 +119,8 @@ def in_words(origin: Origin, move: Move | None, *, has_request: bool) -> str:
         return f"A task in SQL ELT mode reads no parameter file: give it {lines} from a taskflow"
     if run.start and run.start.depends_on_a_branch:
         return (
-            f"It gets this after one branch of the taskflow, so hand it {lines} in every branch. flowmap "
-            "does not evaluate conditions: if that branch never runs here, `allow` this finding"
+            f"It gets this after one branch of the taskflow, so hand it {lines} in every branch. If that "
+            "branch never runs here, give the input that decides it in `rules.inputs`, or `allow` this"
         )
     if any(name in run.parameters and run.parameters[name].section == FROM_STEP for name in values):
         return f"Have the taskflow's step hand it {lines}. If an input decides that, give `rules.inputs`"
