@@ -11,6 +11,7 @@ from pytest_flowmap.cases.loader import load_tests
 from pytest_flowmap.engine import dry_run, verdict_of
 from tests.datahub.support import CUSTOM_STEP, edited, flow, found, only, write
 from tests.datahub.test_places import PLACES, promote
+from tests.datahub.test_shared_cluster import own
 
 DEV = "mlStagingDbName=library-STAGING\nmlFinalDbName=library-FINAL\ninputFolder=/srv/library-dev/inbox\n"
 PROD = DEV.replace("library-", "library-prod-").replace("-prod-dev", "-prod")
@@ -116,20 +117,21 @@ def test_a_separate_server_may_not_have_the_sources_host(project, host):
 
 
 def test_one_host_is_fine_on_one_server_or_on_this_machine(project):
-    own_databases = "mlHost=lab\nmlStagingDbName=own-STAGING\nmlFinalDbName=own-FINAL"
+    own_databases = f"mlHost=lab\n{own('own')}"
     assert found(apart(project, in_prod=own_databases, servers={"dev": "lab", "prod": "lab"})) == []
     assert found(apart(project, "mlHost=localhost", "mlHost=localhost")) == []
 
 
 def test_on_the_sources_server_a_written_database_must_change(project):
-    errors = apart(project, in_prod="mlHost=lab", servers={"dev": "lab", "prod": "lab"}).errors
+    in_prod = "mlHost=lab\nmlModulesDbName=own-MODULES"
+    errors = apart(project, in_prod=in_prod, servers={"dev": "lab", "prod": "lab"}).errors
     assert {error.code for error in errors} == {"untouched"}
 
 
 @pytest.mark.parametrize(
     ("hosts", "servers", "severities"),
     [
-        (("live", "live"), None, ["error"]),
+        (("live", "live"), None, ["error", "warning"]),
         (("live", "live"), "separate", ["warning"]),
         (("stg", "live"), "separate", []),
         (("localhost", "localhost"), "separate", []),
@@ -192,7 +194,7 @@ def test_a_test_that_deploys_another_environment(project):
 
 @pytest.mark.parametrize(("environment", "in_gradle"), [("live", "prod"), ("prod", "prod-eu")])
 def test_gradle_may_have_another_name_for_the_environment(project, environment, in_gradle):
-    write(project, {"gradle-prod-eu.properties": PROD})
+    write(project, {"gradle-prod-eu.properties": f"mlHost=eu\n{PROD}"})
     rules = {"properties": {"environmentName": in_gradle}}
     assert found(run(project, rules=rules, environment=environment)) == []
 

@@ -7,22 +7,24 @@ from functools import cached_property
 
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.log import Log
+from pytest_flowmap.model.placeholders import NO_VALUE, placeholder_in
 from pytest_flowmap.model.text import listed, shown
 from pytest_flowmap.platforms.datahub.package.names import file_subject
 from pytest_flowmap.platforms.datahub.package.properties import BAD_ESCAPE, Setting
 from pytest_flowmap.platforms.datahub.package.reader import Project
 
-STAGING, FINAL = "mlStagingDbName", "mlFinalDbName"
+STAGING, FINAL, MODULES = "mlStagingDbName", "mlFinalDbName", "mlModulesDbName"
 DEFAULT_DATABASES = {
     STAGING: "data-hub-STAGING",
     FINAL: "data-hub-FINAL",
     "mlJobDbName": "data-hub-JOBS",
-    "mlModulesDbName": "data-hub-MODULES",
+    MODULES: "data-hub-MODULES",
     "mlStagingTriggersDbName": "data-hub-staging-TRIGGERS",
     "mlFinalTriggersDbName": "data-hub-final-TRIGGERS",
     "mlStagingSchemasDbName": "data-hub-staging-SCHEMAS",
     "mlFinalSchemasDbName": "data-hub-final-SCHEMAS",
 }
+SCHEMAS_AND_TRIGGERS = [key for key in DEFAULT_DATABASES if "Schemas" in key or "Triggers" in key]
 ENVIRONMENT, ENVIRONMENT_FOLDER = "environmentName", "environmentFileDir"
 IGNORE_MISSING = "propertiesPluginIgnoreMissingEnvFile"
 HOST, MODULE_PATHS, VERSION = "mlHost", "mlModulePaths", "mlDHFVersion"
@@ -37,6 +39,13 @@ Databases = Mapping[str, str]
 
 def _databases(values: Mapping[str, Setting]) -> Databases:
     return {key: values.get(key, Setting(name)).value for key, name in DEFAULT_DATABASES.items()}
+
+
+def cluster_in(host: Setting | None) -> str | None:
+    """The host, unless it is this machine or a placeholder. Those can be another for each deployment."""
+    name = host.value.strip() if host else ""
+    is_placeholder = placeholder_in(name) or NO_VALUE.fullmatch(name) or name.lower() == "changeme"
+    return None if is_placeholder or name.lower() in ("", "localhost", "127.0.0.1") else name.lower()
 
 
 class Gradle:
@@ -58,9 +67,7 @@ class Gradle:
 
     @property
     def cluster(self) -> str | None:
-        """The host, unless it is this machine, which can be another one for each deployment."""
-        host = self.value(HOST).strip().lower()
-        return None if host in ("", "localhost", "127.0.0.1") else host
+        return cluster_in(self.values.get(HOST))
 
     @property
     def has_its_own_host(self) -> bool:

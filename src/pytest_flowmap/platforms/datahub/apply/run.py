@@ -12,6 +12,7 @@ from pytest_flowmap.platforms.datahub.apply.behaviour import Migration, legacy_m
 from pytest_flowmap.platforms.datahub.apply.deployment import Deployment, database_fields
 from pytest_flowmap.platforms.datahub.apply.gradle import VERSION, Gradle
 from pytest_flowmap.platforms.datahub.apply.modules import Module, ModuleUse, module_uses
+from pytest_flowmap.platforms.datahub.apply.neighbours import Neighbour, neighbours_of
 from pytest_flowmap.platforms.datahub.apply.pairing import Pairing
 from pytest_flowmap.platforms.datahub.apply.source import source_of
 from pytest_flowmap.platforms.datahub.apply.upgrade import Upgrade, hub_update
@@ -41,6 +42,7 @@ class State:
     """The properties that are used as tokens in the artifacts, or in the code that they run."""
     source: str | None = None
     """The environment that the project is promoted from, if the case has one."""
+    neighbours: list[Neighbour] = field(default_factory=list)
     aborts: bool = False
     skips_upgrade_unasked: bool = False
     """Whether the upgrade was skipped only because the project is for 5.x, and the case did not choose."""
@@ -73,14 +75,24 @@ class State:
     @cached_property
     def databases_of_steps(self) -> set[str]:
         """The databases that a step reads or writes, including the steps that the upgrade makes."""
-        deployment, fields = self.deployment, generated_files.DATABASE_FIELDS
-        names = {
-            self.gradle.databases[key] for flow in self.upgraded_flows for key in fields[flow.kind].values()
-        }
+        return {name for _, name in self._database_settings}
+
+    @property
+    def written_databases(self) -> list[str]:
+        return sorted(name for key, name in self._database_settings if key == "targetDatabase")
+
+    @cached_property
+    def _database_settings(self) -> set[tuple[str, str]]:
+        """Pairs of a step's field and the database that it names."""
+        deployment = self.deployment
+        settings: set[tuple[str, str]] = set()
+        for upgraded in self.upgraded_flows:
+            fields = generated_files.DATABASE_FIELDS[upgraded.kind]
+            settings.update((key, self.gradle.databases[name]) for key, name in fields.items())
         for step in deployment.artifacts.steps:
             for flow in deployment.artifacts.runners_of(step):
-                names.update(deployment.database(step, key, flow) for key in database_fields(step))
-        return names
+                settings.update((key, deployment.database(step, key, flow)) for key in database_fields(step))
+        return settings
 
     @cached_property
     def used_definitions(self) -> list[Definition]:
@@ -149,6 +161,7 @@ def apply(project: Project, rules: Rules, target: Release | None, log: Log) -> S
     state.tokens_in_steps = frozenset(state.deployment.tokens.hits)
     if not state.aborts:
         state.config_files = state.deployment.config_files
+        state.neighbours = neighbours_of(gradle, state.in_source.gradle, log)
     return state
 
 

@@ -29,7 +29,7 @@ def check_host(review: Review) -> None:
     review.warning("uncertain", Subject("property", HOST), message, gradle.position(HOST))
 
 
-def check_other_databases(review: Review) -> None:
+def check_other_databases(review: Review, but_for: set[str]) -> None:
     """Warns of a database that keeps the source's name, such as the one for the modules or the jobs.
 
     A deployment writes to those too. They are not locations, since each would then need a row.
@@ -42,7 +42,7 @@ def check_other_databases(review: Review) -> None:
     for key, setting in gradle.values.items():
         name, subject = setting.value, Subject("property", key)
         is_deployed = key in gradle.databases or key in review.tokens.hits
-        if not is_deployed or name not in others:
+        if not is_deployed or name not in others or key in but_for:
             continue
         is_kept = name == review.state.in_source.gradle.value(key) and has_word(name, source)
         if is_kept and not _has_a_row(review, Location(subject, "write", "database", name, name)):

@@ -21,6 +21,7 @@ _COMMON_KEYS = (keys.STAGING, keys.FINAL, keys.ENVIRONMENT, keys.ENVIRONMENT_FOL
 _KNOWN_KEYS = (*_COMMON_KEYS, *FILTERS, keys.MODULE_PATHS)
 _TYPOS = TypoIndex(_KNOWN_KEYS)
 _TOKEN_KEYS = ("mlReplaceTokensInModules", "mlTokenPrefix", "mlTokenSuffix")
+_CLUSTER_KEYS = (keys.HOST, keys.MODULES, *keys.SCHEMAS_AND_TRIGGERS)
 _DEPLOYMENT_KEYS = (keys.MODULE_PATHS, *keys.CONFIG_KEYS, keys.VERSION, *_TOKEN_KEYS)
 
 
@@ -136,7 +137,7 @@ def _check_property(review: Review, key: str, rule: Rule) -> None:
             f"There is no `{gradle.environment_file}`, so `{key}` changes nothing. Correct or remove it."
         )
         review.log.unused(rule, message, "error" if is_wrong_folder else "warning")
-    elif key in _COMMON_KEYS or key in _DEPLOYMENT_KEYS:
+    elif key in _COMMON_KEYS or key in _DEPLOYMENT_KEYS or key in _CLUSTER_KEYS:
         review.log.hit(rule)
     else:
         _report_unread(review, key, rule)

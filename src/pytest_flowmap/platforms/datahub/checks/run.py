@@ -21,6 +21,7 @@ from pytest_flowmap.platforms.datahub.checks.property_values import check_proper
 from pytest_flowmap.platforms.datahub.checks.references import check_references
 from pytest_flowmap.platforms.datahub.checks.review import Review
 from pytest_flowmap.platforms.datahub.checks.roles import check_roles
+from pytest_flowmap.platforms.datahub.checks.shared_cluster import check_shared_cluster
 from pytest_flowmap.platforms.datahub.checks.tokens import check_tokens
 from pytest_flowmap.platforms.datahub.checks.upgraded_steps import check_upgraded_steps
 
@@ -40,7 +41,7 @@ def check(state: State, log: Log) -> None:
     check_build_tasks(review)
     properties.check_version(review)
     check_host(review)
-    check_other_databases(review)
+    check_other_databases(review, but_for=check_shared_cluster(review))
     check_source_is_known(review)
     artifacts.check_artifacts(review)
     check_references(review)

@@ -94,11 +94,13 @@ class DataHubPrediction(Prediction):
     def movable(self) -> Iterator[Movable]:
         """The locations that are still the source's own: they have its name, or are on the network.
 
-        Others may stay, since `mlHost` can lead to another cluster, unless `servers` says that it does not.
+        Others may stay, since `mlHost` can lead to another cluster, unless the source is known to share it.
         """
         source = source_left_behind(self.log)
+        has_its_host = any(each.name == source and each.is_certain for each in self._state.neighbours)
+        is_beside_it = self.log.is_on_the_source_server or has_its_host
         for location in self.locations:
-            is_shared = location.access == "write" and self.log.is_on_the_source_server
+            is_shared = location.access == "write" and is_beside_it
             is_its_own = source and (
                 is_shared or not location.is_local or has_word(location.after or "", source)
             )
