@@ -92,8 +92,9 @@ def test_one_modules_database_on_one_host(project, case):
         (one_modules_database() | {"staging": "mlHost=other"}, None, []),
     ],
 )
-def test_how_sure_it_is_that_the_modules_are_shared(project, files, servers, severities):
-    result = deploy(project, places=table(), servers=servers, **files)
+@pytest.mark.parametrize("case", [{}, {"places": table()}], ids=["no table", "table"])
+def test_how_sure_it_is_that_the_modules_are_shared(project, files, servers, severities, case):
+    result = deploy(project, servers=servers, **case, **files)
     assert found(result) == [(severity, "collision", MODULES) for severity in severities]
 
 

@@ -72,6 +72,7 @@ def apart(project, in_dev="", in_prod="", *, environment="prod", servers="separa
     files = {
         "gradle.properties": "inputFolder=/srv/inbox",
         "gradle-dev.properties": f"mlHost=lab\n{in_dev}",
+        "gradle-staging.properties": own("stg"),
         f"gradle-{environment}.properties": f"mlHost=live\n{in_prod}",
     }
     rules = {"properties": {"environmentName": environment}}
@@ -135,7 +136,7 @@ def test_on_the_sources_server_a_written_database_must_change(project):
         (("live", "live"), "separate", ["warning"]),
         (("stg", "live"), "separate", []),
         (("localhost", "localhost"), "separate", []),
-        (("a", "b"), {"dev": "lab", "staging": "live", "prod": "live"}, ["error"]),
+        (("a", "b"), {"dev": "lab", "staging": "live", "prod": "live"}, ["error", "warning"]),
     ],
 )
 def test_two_environments_on_one_cluster_may_not_write_one_database(project, hosts, servers, severities):

@@ -301,6 +301,6 @@ UNKNOWN = {
 def test_the_advice_on_an_unknown_value_names_the_taskflow_and_the_step(tmp_path, steps, words):
     steps = steps.replace("<service>", "<service><title>Load</title>")
     result = run(tmp_path, switching(steps, ""))
-    [location] = [each for each in result.real.prediction.locations if each.kind == "database"]
-    advice = result.real.prediction.how_to_know(location)
-    assert advice.startswith("The step `Load` of the taskflow `tf` takes `$$db` ") and words in advice
+    assert found(result) == [("warning", "incomplete-target")]
+    message = result.findings[0].message
+    assert "The step `Load` of the taskflow `tf` takes `$$db` " in message and words in message

@@ -45,6 +45,7 @@ def predict_test(
     def apply(settings: Settings) -> _Run:
         log = Log(environment, source=test.source, is_on_another_server=test.is_on_another_server)
         log.is_on_the_source_server = test.is_on_the_source_server
+        log.servers = test.servers
         log.ships_transformed_package = test.ships_transformed_package
         return _apply(opened, settings, target, log, places)
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pytest_flowmap.model.places import Places
 from pytest_flowmap.model.records import Change, Details, Finding, Severity, finding_on
 from pytest_flowmap.model.rules import Rule
+from pytest_flowmap.model.servers import ONE_SERVER
 from pytest_flowmap.model.subjects import Subject
 
 _REFUSALS = ("invalid-rule", "ignored-rule", "incomplete-target", "would-abort")
@@ -38,6 +39,8 @@ class Log:
         """True if the case's `servers` puts this environment on another server than the source."""
         self.is_on_the_source_server = False
         """True if the case's `servers` names one server for this environment and the source."""
+        self.servers = ONE_SERVER
+        """The case's `servers`."""
         self.ships_transformed_package = False
         """True if the target gets the prediction's `transformed_package`, in place of package and rules."""
         self.deployed_keys: set[str] = set()

@@ -155,6 +155,10 @@ class Prediction(ViewShape):
         """
         return "Move it with a rule"
 
+    def how_to_know(self, location: Location) -> str | None:
+        """Like `how_to_move`, for a location whose `after` is unknown. None gives the usual advice."""
+        return None
+
     def how_to_change(self, text: DecidingText, old: str, new: str | None) -> str:
         """Like `how_to_move`, for a text that names `old` where the table has `new` for this environment."""
         return "Make it a parameter, or change it in the source"

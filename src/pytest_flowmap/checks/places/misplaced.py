@@ -193,7 +193,8 @@ def _not_comparable(placement: Placement, evidence: TableEvidence) -> Finding:
     location, move = placement.location, placement.move
     if location.after is None:
         problem = f"Only the target knows which {location.kind} this {location.subject.kind} {location.verb}"
-        advice = "Set it with a rule, or give its value in `target`."
+        own_advice = evidence.prediction.how_to_know(location)
+        advice = f"{own_advice}." if own_advice else "Set it with a rule, or give its value in `target`."
     else:
         known = location.after if move else location.before
         problem = f"The connection is known only by the {form_of(str(known))} {shown(known)}"

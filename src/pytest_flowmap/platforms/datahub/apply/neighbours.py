@@ -8,8 +8,7 @@ from pytest_flowmap.platforms.datahub.apply.gradle import HOST, LOCAL, Databases
 from pytest_flowmap.platforms.datahub.apply.source import source_of
 
 Basis = Literal["servers", "own host", "disputed host", "inherited host", "no host"]
-"""Why two environments may share a cluster. A host is disputed if `servers` may put them apart."""
-_Said = Literal["together", "apart", "perhaps apart", "nothing"]
+"""Why two environments may share a cluster. A host is disputed if `servers` puts them apart."""
 
 
 class Neighbour(NamedTuple):
@@ -28,15 +27,15 @@ def neighbours_of(gradle: Gradle, in_source: Gradle, log: Log) -> list[Neighbour
         return []
     neighbours = []
     for name, databases, cluster, has_its_own_host in _others(gradle, in_source, log):
-        said = _said_by_servers(name, log)
+        is_apart = log.servers.are_apart(log.environment, name)
         basis: Basis
-        if said == "together":
+        if log.servers.are_together(log.environment, name):
             basis = "servers"
         elif cluster != gradle.cluster:
             continue
         elif cluster and has_its_own_host and gradle.has_its_own_host:
-            basis = "own host" if said == "nothing" else "disputed host"
-        elif said == "nothing":
+            basis = "disputed host" if is_apart else "own host"
+        elif not is_apart:
             basis = "inherited host" if cluster else "no host"
         else:
             continue
@@ -53,16 +52,3 @@ def _others(gradle: Gradle, in_source: Gradle, log: Log) -> Iterator[tuple[str, 
         if name not in (source, log.environment, LOCAL):
             own_host = gradle.environments[name].get(HOST)
             yield name, databases, cluster_in(own_host or gradle.base.get(HOST)), own_host is not None
-
-
-def _said_by_servers(other: str, log: Log) -> _Said:
-    if log.places:
-        if log.places.servers.are_together(log.environment, other):
-            return "together"
-        return "apart" if log.places.servers.are_apart(log.environment, other) else "nothing"
-    # Without a table, a platform is told only how `servers` places this environment and the source.
-    if not log.is_on_another_server and not log.is_on_the_source_server:
-        return "nothing"
-    if other != source_of(log):
-        return "perhaps apart"
-    return "apart" if log.is_on_another_server else "together"

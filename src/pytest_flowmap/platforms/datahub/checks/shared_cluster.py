@@ -117,7 +117,7 @@ def _why(review: Review, other: Neighbour) -> str:
     return {
         "servers": "`servers` puts both on one cluster.",
         "own host": f"Both set `{HOST}` to `{host}`.",
-        "disputed host": f"Both set `{HOST}` to `{host}`, which may still lead to two clusters.",
+        "disputed host": f"Both set `{HOST}` to `{host}`, although `servers` puts them apart.",
         "inherited host": f"Both have the host `{host}`, which at least one inherits from `{BASE_FILE}`.",
         "no host": f"Neither names its cluster in `{HOST}`.",
     }[other.basis]
