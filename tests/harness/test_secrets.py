@@ -399,3 +399,8 @@ def test_a_password_beside_a_bucket_or_a_quote_is_still_masked(text):
 def test_a_key_is_found_in_a_text_however_its_words_are_joined(name):
     text = f"select customer_key, signup from t -- {name}=hunter2"
     assert secrets.masked_text(text) == text.replace("hunter2", MASK)
+
+
+def test_no_sign_of_a_secret_has_a_dot_or_a_line_break():
+    """Atlas looks for the signs in the parts of its names."""
+    assert not any("." in hint or "\n" in hint for hint in (*secrets._NAME_HINTS, *secrets._SHAPE_HINTS))

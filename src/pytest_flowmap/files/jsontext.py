@@ -66,13 +66,15 @@ def parse_json(data: bytes | str, file: Path, *, exact_floats: bool = False) -> 
 def check_depth(value: Any, file: Path) -> None:
     """Refuses parsed data that is nested past the limit, so that all later code may recurse."""
     level = [value]
-    for _ in range(limits.DEPTH + 1):
-        containers = [item for item in level if type(item) in CONTAINERS]
-        if not containers:
+    for _ in range(limits.DEPTH):
+        # A loop over every item would take as long as the parse. The collector knows which objects can have
+        # others in them, and lists their items.
+        nesting = [item for item in filter(gc.is_tracked, level) if type(item) in CONTAINERS]
+        if not nesting:
             return
-        # This lists their items. A loop in Python would take as long as the parse.
-        level = gc.get_referents(*containers)
-    raise _too_deep(file)
+        level = gc.get_referents(*nesting)
+    if any(type(item) in CONTAINERS for item in level):
+        raise _too_deep(file)
 
 
 def _too_deep(file: Path) -> FlowmapError:

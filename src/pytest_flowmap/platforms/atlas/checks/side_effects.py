@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress, count
+from operator import ne
 
 from msgspec.structs import replace
 
@@ -100,10 +102,10 @@ def _check_rebuilt_names(table: Table, rebuild: Rebuild, log: Log) -> None:
     excepted = emptied.union(*(write.replaced for write in plain))
     # Leave a path that is rebuilt from its `name` to broken_paths.py, which reports it.
     regular_names = build(replace(rebuild.before, written_paths=table.rows))
-    for number, (regular, old) in enumerate(zip(regular_names, names, strict=True)):
-        if regular == old or number not in rebuild.rows or number in excepted:
+    for number in compress(count(), map(ne, regular_names, names)):
+        if number not in rebuild.rows or number in excepted:
             continue
-        row = Row(table, number)
+        row, regular, old = Row(table, number), regular_names[number], names[number]
         cause = "The attributes do not have the form from which Atlas rebuilds the name"
         message = f"{cause}, so `{old}` becomes `{row.after('qualifiedName')}`. {USE_LEGACY}"
         is_harmless = table.type_name == "hdfs_path" or str(regular).lower() == str(old).lower()

@@ -23,6 +23,7 @@ from pytest_flowmap.platforms.atlas.package.model import (
 from pytest_flowmap.platforms.atlas.package.names import NAME, table_of
 
 _NOTHING: dict[str, Any] = {}
+_CONTAINERS = frozenset({dict, list})
 
 
 class Nested:
@@ -39,7 +40,8 @@ class Nested:
     def add(self, rows_and_values: Iterable[tuple[int, Any]], key: str = "") -> None:
         for row, value in rows_and_values:
             if type(value) is list:
-                self.add(zip(repeat(row), value), key)
+                if value:
+                    self.add(zip(repeat(row), value), key)
             elif type(value) is not dict:
                 if value is not None:
                     self.texts.append((row, f"{key}{value}"))
@@ -72,7 +74,8 @@ class Column:
     def nested(self) -> Nested:
         nested = Nested()
         if self.has_containers:
-            nested.add(pair for pair in enumerate(self.values) if type(pair[1]) in (dict, list))
+            is_container = map(_CONTAINERS.__contains__, map(type, self.values))
+            nested.add(compress(enumerate(self.values), is_container))
         return nested
 
     @property
@@ -82,9 +85,11 @@ class Column:
     @cached_property
     def scalars(self) -> Collection[Any]:
         """The distinct values, without lists and objects."""
+        if self.kinds <= _CONTAINERS:
+            return ()
         values = self.values
         if self.has_containers:
-            values = [value for value in values if type(value) not in (dict, list)]
+            values = [value for value in values if type(value) not in _CONTAINERS]
         return dict.fromkeys(values)
 
     def rows_without_text(self) -> set[int]:

@@ -166,7 +166,7 @@ class AtlasPrediction(Locations):
         """
         for table in self._state.tables.values():
             for column in table.group.columns.values():
-                if is_secret(column.name) or may_hold_secret(column.text):
+                if is_secret(column.name) or may_hold_secret(_distinct_parts(column.text)):
                     for each in dict.fromkeys((column, table.columns[column.name])):
                         # One list of all the values would be searched as the lines of one text.
                         yield [{column.name: value} for value in each.values if value is not None]
@@ -249,3 +249,8 @@ def _subject_in_golden(entity: dict[str, Any]) -> Subject:
     return plain_subject(
         {"guid": "", "typeName": str(entity.get("typeName") or ""), "attributes": attributes}
     )
+
+
+def _distinct_parts(text: str) -> str:
+    """Names repeat their database, table and cluster, and none of the signs of a secret has a dot in it."""
+    return "\n".join(set(text.replace(".", "\n").split("\n")))
