@@ -133,7 +133,7 @@ def _exported(group: Group, field: Field) -> list[Any]:
 class Table:
     """The entities of one type in one run. The export is shared between runs, so writes are kept separately.
 
-    Read the cached properties only after the last rule has run.
+    Read what is cached only after the last rule has run.
     """
 
     def __init__(self, group: Group) -> None:
@@ -145,6 +145,8 @@ class Table:
         """The writes, in the order in which they run."""
         self.rebuild: Rebuild | None = None
         """What the type's handler did, if it has one."""
+        self._changed_rows: dict[Field, set[int]] = {}
+        self._writes_to: dict[Field, list[Write]] = {}
 
     def exported(self, field: Field) -> list[Any]:
         return _exported(self.group, field)
@@ -154,6 +156,29 @@ class Table:
 
     def is_written(self, field: Field) -> bool:
         return field in self.values.written
+
+    def writes_to(self, field: Field) -> list[Write]:
+        if field not in self._writes_to:
+            aimed = (write for write in self.writes if write.field is field or field in write.attributes)
+            self._writes_to[field] = list(aimed)
+        return self._writes_to[field]
+
+    def changed_rows(self, field: Field) -> set[int]:
+        """The rows in which the field differs from the export."""
+        if field not in self._changed_rows:
+            self._changed_rows[field] = self._find_changed_rows(field)
+        return self._changed_rows[field]
+
+    def _find_changed_rows(self, field: Field) -> set[int]:
+        before, after = self.exported(field), self.values.of(field)
+        written = self.values.written.get(field, ())
+        changed = {row for row in written if before[row] != after[row]}
+        if isinstance(field, str):
+            # Writing null adds the attribute to an entity that lacked it.
+            nulls = (row for row in written if after[row] is None)
+            entities = self.group.entities
+            changed.update(row for row in nulls if field not in entities[row].get("attributes", ()))
+        return changed
 
     def subject(self, row: int) -> Subject:
         return self.group.subject(row)
@@ -247,15 +272,15 @@ class Row(Struct, frozen=True):
         if row not in self.table.values.written.get(field, ()):
             return []
         is_rebuilt = self.is_rebuilt
-        hits = [
-            write for write in self.table.writes if row in write.hit and (is_rebuilt or not write.rebuilds)
-        ]
-        aimed = [write for write in hits if write.field is field or field in write.attributes]
+        aimed = self.table.writes_to(field)
+        if not is_rebuilt:
+            aimed = [write for write in aimed if not write.rebuilds]
         writes = [write for write in aimed if row in write.replaced]
         if not writes and self.is_changed(field):
             # No rule changed it directly. A handler can change other fields too, and writing null can add a
             # key.
-            writes = [write for write in hits if write.rebuilds] or aimed
+            by_the_handler = self.part_writes() if is_rebuilt else []
+            writes = by_the_handler or [write for write in aimed if row in write.hit]
         return list({write.rule: None for write in writes})
 
     def last_writer(self, field: Field) -> Rule | None:
@@ -263,8 +288,4 @@ class Row(Struct, frozen=True):
         return writers[-1] if writers else None
 
     def is_changed(self, field: Field) -> bool:
-        if self.number not in self.table.values.written.get(field, ()):
-            return False
-        if self.before(field) != self.after(field):
-            return True
-        return isinstance(field, str) and field not in self.source.get("attributes", {})
+        return self.number in self.table.changed_rows(field)

@@ -46,7 +46,9 @@ def _subjects(entities: Iterable[Entity]) -> list[str]:
 
 def changes_in(row: Row, *, of_every_rule: bool) -> Iterator[Change]:
     """One change for each value that differs from the export: under its last rule, or under every rule."""
-    for field in filter(row.is_changed, row.table.values.written):
+    for field in row.table.values.written:
+        if row.number not in row.table.changed_rows(field):
+            continue
         before, after = row.before(field), row.after(field)
         if field is EntityField.CLASSIFICATIONS:
             before, after = _names(before), _names(after)
