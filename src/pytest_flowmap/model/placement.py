@@ -206,6 +206,8 @@ def _in_its_row(
     if location.kind in ON_A_SERVER and location.before == location.after and not location.rule:
         # A connection that no rule maps is still the source's, even if it once had this environment's name.
         is_there = is_there and (own.text == source.text or form_of(own.text) != form_of(source.text))
+    if is_there and location.kind == "database" and _has_lost_its_schema(location, source, own):
+        is_there = False
     if is_there and (own == source or not _differs(location, own)):
         return Placement(location, "placed", row, after)
     end = after.end if source in after.longest else _end_if_half_moved(location, source, own, after)
@@ -218,6 +220,15 @@ def _in_its_row(
     if is_unknown or (location.kind == "connection" and not is_comparable):
         return Placement(location, "unknown", row, after, move)
     return Placement(location, "misplaced", row, after, move)
+
+
+def _has_lost_its_schema(location: Location, source: Value, own: Value) -> bool:
+    """Whether `Sales_Dev..Orders` became `Sales.Orders`. There, `Sales` is a schema and not the database."""
+    # BigQuery, which alone keeps case, has a check of its own for the length of a path.
+    if location.keeps_case or not location.after or location.after.count(".") != 1:
+        return False
+    names_only_databases = len(source.parts.segments) == len(own.parts.segments) == 1
+    return names_only_databases and len(parts_of("database", location.before or "").segments) > 2
 
 
 def _end_if_half_moved(location: Location, source: Value, own: Value, after: Matches) -> int | None:

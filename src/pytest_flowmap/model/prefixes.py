@@ -12,7 +12,8 @@ from pytest_flowmap.model.uris import Uri, parse_uri, without_scheme
 
 _DRIVE = lazy_regex(r"[A-Za-z]:[/\\]")
 _WINDOWS_ROOT = lazy_regex(r"[A-Za-z]:(?:[/\\]|$)|\\\\|//(?!/)")
-_DATABASE_PART = lazy_regex(r'"[^"]*"|`[^`]*`|\[[^\]]*\]|[^./\\:]+')
+# The schema of `db..orders` is an empty part, so that `db` still counts as a database.
+_DATABASE_PART = lazy_regex(r'"[^"]*"|`[^`]*`|\[[^\]]*\]|[^./\\:]+|(?<=\.)(?=\.)')
 _UUID = lazy_regex(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 # Schemes that name the same store: those of Hadoop's connectors, and the secure forms.
 _SAME_SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "wasbs": "wasb", "abfss": "abfs"}

@@ -127,6 +127,8 @@ def _whose(placement: Placement, row: Row, environment: str) -> str:
     if SHARED in owners:
         return "which is shared"
     if Value(row, environment) in placement.found.longest:
+        if row.kind == "database":
+            return "whose first name is now a schema, and not a database"
         return "which has another port or scheme than its row"
     if environment in owners:
         return f"which is another place of {environment}"
