@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import dropwhile
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -42,7 +43,10 @@ _STAGE = re.compile(r'@((?:"[^"]*"|[^/"])+)')
 
 
 class Tables(Struct, frozen=True):
-    """Dotted names, without quotes, in the order of the text. Parameters keep their spelling."""
+    """Dotted names, without quotes, in the order of the text.
+
+    Parameters keep their spelling, and an omitted schema keeps its place: `db..orders`.
+    """
 
     read: tuple[str, ...] = ()
     written: tuple[str, ...] = ()
@@ -356,7 +360,17 @@ def _parts(table: object) -> list[str]:
 
     if not isinstance(table, exp.Table) or _is_named_at_run_time(table):
         raise _NotUnderstood
-    return [part.name for part in table.parts]
+    written = [name for key in ("catalog", "db", "this") for name in _names_in(table.args.get(key))]
+    return list(dropwhile(lambda name: not name, written))
+
+
+def _names_in(part: "exp.Expression | str | None") -> list[str]:
+    """The names in one part of a table. sqlglot has an empty string for the schema of `db..orders`."""
+    if part is None:
+        return []
+    if isinstance(part, str):
+        return [part]
+    return _names_in(part.this) + _names_in(part.expression) if part.key == "dot" else [part.name]
 
 
 def _parameter(stand_in: re.Match[str], parameters: list[str]) -> str:

@@ -40,8 +40,10 @@ class _TargetTables:
         in_target = self.by_name
         if endpoint.sql is not None and endpoint.kind != "bigquery":
             in_target, name = self._by_lower_name, name.casefold()
-        if "*" in name:
-            matches = re.compile(".*".join(map(re.escape, name.split("*")))).fullmatch
+        if "*" in name or ".." in name:
+            # Only the database knows which schema `db..orders` means, so any will do.
+            pattern = re.escape(name).replace(r"\*", ".*").replace(r"\.\.", r"\.[^.]*\.")
+            matches = re.compile(pattern).fullmatch
             connections = {id for known in filter(matches, in_target) for id in in_target[known]}
         else:
             connections = in_target.get(name, set())

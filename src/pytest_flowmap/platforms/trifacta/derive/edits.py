@@ -14,6 +14,8 @@ from pytest_flowmap.platforms.trifacta.package.templates import Piece, field_of,
 _PART = r"""`[^`]*`|"[^"]*"|\[[^\]]*\]|(?:(?<=\.)%)?[\w$*]+"""
 # BigQuery also takes a project's hyphens without quotes.
 _BIGQUERY_PART = r"""`[^`]*`|[\w*]+(?:-[\w*]+)*"""
+# The schema of `db..orders`.
+_OMITTED = r"(?<=\.)(?=\.)"
 _STRING_OR_COMMENT = r"""'(?:[^']|'')*'|--[^\n]*|/\*.*?\*/"""
 _QUOTES = {"`": "`", '"': '"', "[": "]"}
 _PLAIN_NAME = lazy_regex(r"[^\W\d][\w$]*")
@@ -111,8 +113,9 @@ def table_edits(sql: str, renames: dict[str, str], is_bigquery: bool) -> list[Ed
     part = _BIGQUERY_PART if is_bigquery else _PART
     sql = with_plain_names(sql)
     edits = []
-    for dotted in re.finditer(rf"{_STRING_OR_COMMENT}|(?P<name>(?:{part})(?:\.(?:{part}))*)", sql, re.DOTALL):
-        written = re.findall(part, dotted["name"] or "")
+    whole_name = rf"(?:{part})(?:\.+(?:{part}))*"
+    for dotted in re.finditer(rf"{_STRING_OR_COMMENT}|(?P<name>{whole_name})", sql, re.DOTALL):
+        written = re.findall(rf"{part}|{_OMITTED}", dotted["name"] or "")
         for length in range(len(written), 0, -1):
             name = ".".join(map(_unquoted, written[:length]))
             if name in renames and _is_surely_a_table(name, renames[name], sql):
@@ -129,7 +132,7 @@ def quoted_names(sql: str) -> set[str]:
 
 
 def _unquoted(part: str) -> str:
-    return part[1:-1] if part[0] in _QUOTES else part
+    return part[1:-1] if part[:1] in _QUOTES else part
 
 
 def _is_surely_a_table(old: str, new: str, sql: str) -> bool:
@@ -149,8 +152,8 @@ def _spelled(dotted: str, like: list[str], is_bigquery: bool) -> str:
     models = [like[0]] * (len(names) - len(like)) + like[-len(names) :]
     parts = []
     for name, model in zip(names, models, strict=True):
-        opening = model[0] if model[0] in _QUOTES else ""
-        if not opening and name != model and not _PLAIN_NAME.fullmatch(name):
+        opening = model[0] if name and model[:1] in _QUOTES else ""
+        if not opening and name not in (model, "") and not _PLAIN_NAME.fullmatch(name):
             opening = "`" if is_bigquery else '"'
         parts.append(opening + name + _QUOTES.get(opening, ""))
     return ".".join(parts)
