@@ -15,6 +15,9 @@ WHERE_DATA_LIES = {
     ),
     "input parameter": (target(ORACLE, "T", {"Schema": "$x$"}), [("write", "X.T")]),
     "query": (source(ORACLE, "DUMMY", query="SELECT * FROM $$x.A, B"), [("read", "X.A"), ("read", "B")]),
+    "omitted schema": (source(ORACLE, "D", query="SELECT * FROM $$x..A"), [("read", "X..A")]),
+    "object without a schema": (target(SNOWFLAKE, "DB..T"), [("write", "DB..T")]),
+    "override of an omitted schema": (target(SNOWFLAKE, "DB..T", {"Schema": "S"}), [("write", "DB.S.T")]),
     "SQL override": (source(ORACLE, "T", sql_override="SELECT * FROM S.U"), [("read", "S.U")]),
     "pre- and post-SQL": (
         target(ORACLE, "T", {"Pre-SQL": "DELETE FROM S.A", "postSql": "INSERT INTO S.A SELECT * FROM B"}),

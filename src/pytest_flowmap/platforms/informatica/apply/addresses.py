@@ -254,14 +254,16 @@ def _effective_table(run: Run, endpoint: Effective) -> str:
     written = endpoint.object or ""
     separator = "/" if "/" in written else "."
     parts = written.split(separator)
-    for level, index in _levels_in(parts).items():
+    for level, index in _levels_in(parts, separator).items():
         parts[index] = run.fill(endpoint.saved.properties.get(level, "")) or parts[index]
     return separator.join(parts)
 
 
-def _levels_in(parts: list[str]) -> dict[str, int]:
+def _levels_in(parts: list[str], separator: str) -> dict[str, int]:
     """Where the table, schema and database stand. JDBC objects are saved as `schema/TABLE/name`."""
-    indexes = [index for index, part in enumerate(parts) if part]
+    # The empty schema of `db..orders` is a level too.
+    inner = range(1, len(parts) - 1) if separator == "." else ()
+    indexes = [index for index, part in enumerate(parts) if part or index in inner]
     if len(indexes) > 2 and parts[indexes[-2]] in _OBJECT_TYPES:
         del indexes[-2]
     return dict(zip(_LEVELS, reversed(indexes), strict=False))
@@ -270,8 +272,9 @@ def _levels_in(parts: list[str]) -> dict[str, int]:
 def _table_address(run: Run, endpoint: Effective) -> Address | None:
     properties = endpoint.saved.properties
     written = properties.get("procedure", endpoint.object or "")
-    own = written.split("/" if "/" in written else ".")
-    named = {level: own[index] for level, index in _levels_in(own).items()} | properties
+    separator = "/" if "/" in written else "."
+    own = written.split(separator)
+    named = {level: own[index] for level, index in _levels_in(own, separator).items()} | properties
     parts = [named[level] for level in reversed(_LEVELS) if level in named]
     if not parts:
         return None
