@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.checks.textsearch import Mention, Name, TextSearch, candidates_in
-from pytest_flowmap.model.locations import DecidingText, Kind
+from pytest_flowmap.model.locations import DecidingText, Kind, Location
 from pytest_flowmap.model.masking import SHORTEST_SOUGHT
 from pytest_flowmap.model.placement import Placement, Placements
 from pytest_flowmap.model.places import SHARED, Row, Table, Value
@@ -37,8 +37,35 @@ class TableEvidence(Evidence):
 
     @cached_property
     def placed(self) -> list[Placement]:
-        """Each location that the rules have not removed, matched to the table."""
-        return self.placements.of_all(self.prediction.locations)
+        """Each location that the rules have not removed, matched to the table.
+
+        One that the search of its text reports is left out, so that one cause gives one finding.
+        """
+        prediction = self.prediction
+        unreported = [pair[0] for pair in prediction.locations_in_texts() if not self._search_reports(*pair)]
+        return self.placements.of_all(prediction.locations_outside_texts + unreported)
+
+    def _search_reports(self, location: Location, text: DecidingText) -> bool:
+        """Whether the search gives an error for a value that is part of this location."""
+        searches = ((location.after, self.mentions_in(text)), (location.before, self.replaced_in(text)))
+        for name, mentions in searches:
+            values = {mention.owner for mention in self.mentions_in(replace(text, text=name or ""))}
+            if values and any(mention.is_certain and mention.owner in values for mention in mentions):
+                return True
+        return False
+
+    def is_in_a_text(self, location: Location) -> bool:
+        return any(each is location for each, _ in self.prediction.locations_in_texts())
+
+    def replaced_in(self, text: DecidingText) -> Iterator[Mention[Value]]:
+        """The values that a rule has replaced in the text with something that is not in their row."""
+        if text.before is None:
+            return
+        rows_after = {name.row for name in self.search.names_in(text)}
+        for mention in self.mentions_in(replace(text, text=text.before)):
+            row = mention.owner.row
+            if row not in rows_after and not row.is_implied and self.places.environment in row.values:
+                yield mention
 
     @cached_property
     def search(self) -> TextSearch[Value]:

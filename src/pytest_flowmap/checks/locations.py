@@ -49,7 +49,9 @@ def collisions(evidence: Evidence) -> Iterator[Finding]:
     """Reports different locations of one package that the rules turn into the same one."""
     if evidence.prediction.is_catalogue:
         return
-    located = [(at, at.address_after) for at in evidence.prediction.locations if at.access and at.after]
+    # A text may well name the target's place already, since no rule reaches it.
+    locations = evidence.prediction.locations_outside_texts
+    located = [(at, at.address_after) for at in locations if at.access and at.after]
     first: dict[tuple[str | None, Address | None], Location] = {}
     for location, address in located:
         if location.before:

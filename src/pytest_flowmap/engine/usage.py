@@ -37,7 +37,7 @@ def uses_of(result: DryRun) -> list[LocationUse]:
             _says_same(location, result.real.placements),
             (lines.get(_key(location)) or lines.get(_key(location.behind))) if lines else None,
         )
-        for location in prediction.locations
+        for location in prediction.locations_outside_texts
         if location.access
     ]
 

@@ -44,7 +44,8 @@ def verify_export(test: Test, export: Path) -> Verification:
         refuse_other_platform(package, exported)
         result = dry_run(test)
         prediction = result.real.prediction
-        predicted = [location for location in prediction.locations if not location.is_removed]
+        # A text that was to change is compared whole, among the settings.
+        predicted = [location for location in prediction.locations_outside_texts if not location.is_removed]
         known = [location for location in predicted if location.after is not None]
         if not known or prediction.log.aborts or not prediction.log.is_complete:
             message = "The test predicts no location, so nothing can be verified. `flowmap explain` says why."
@@ -54,11 +55,11 @@ def verify_export(test: Test, export: Path) -> Verification:
             unknown = counted(len(predicted) - len(known), "location")
             notes.append(f"Not compared: {unknown} that only the target knows.")
         if rerun := prediction.rerun_on(exported.package):
-            found = [location for location in rerun.locations if not location.is_removed]
+            found = [location for location in rerun.locations_outside_texts if not location.is_removed]
             notes.append("Values that parameters or properties fill in later are predicted, not confirmed.")
         else:
             rerun = predict_as_exported(exported)
-            found = list(map(_as_exported, rerun.locations))
+            found = list(map(_as_exported, rerun.locations_outside_texts))
         masker = BothMaskers(result, DryRun(result.platform, Real(rerun, [], [])))
         differences = unexpected_locations(predicted, found, masker)
         mismatches = _explained(differences, prediction, masker)

@@ -61,6 +61,15 @@ class Prediction(ViewShape):
     def locations(self) -> list[Location]:
         return list(self.find_locations())
 
+    def locations_in_texts(self) -> Iterable[tuple[Location, DecidingText]]:
+        """The locations that are named in a text which is also searched whole, each with that text."""
+        return ()
+
+    @cached_property
+    def locations_outside_texts(self) -> list[Location]:
+        in_texts = {id(location) for location, _ in self.locations_in_texts()}
+        return [each for each in self.locations if id(each) not in in_texts] if in_texts else self.locations
+
     @property
     def changes(self) -> list[Change]:
         return self.log.changes
@@ -213,7 +222,7 @@ class Prediction(ViewShape):
 
     def locations_with(self, names: Collection[str]) -> Iterable[Location]:
         """The locations to search for old names. Those that contain none of `names` may be left out."""
-        return self.locations
+        return self.locations_outside_texts
 
     def texts_with(self, names: Collection[str]) -> Iterable[DecidingText]:
         """Like `locations_with`, for texts."""
@@ -221,7 +230,7 @@ class Prediction(ViewShape):
 
     def distinct_locations(self) -> Iterable[Location]:
         """The locations. A platform with very many may leave out repeats, and those that did not move."""
-        return self.locations
+        return self.locations_outside_texts
 
     # For `flowmap verify`
 

@@ -20,6 +20,8 @@ SORTED_SINCE = 2
 """From this format on, the default golden is sorted and has no server ids, and findings are not grouped."""
 MASKED_SINCE = 3
 """Earlier formats defined secrets differently, so they may mask other parts of a text."""
+IN_TEXTS_SINCE = 3
+"""From this format on, `locations` includes those in texts, such as the tables of Trifacta's scripts."""
 
 TOP = ""
 
@@ -79,6 +81,8 @@ class OlderDocument(Document):
         data["findings"] = [finding.as_json() for finding in self._findings()]
         if data["changes"] and self._format < SORTED_SINCE:
             data["changes"] = self._with_plain_subjects(data["changes"])
+        if data["locations"] and self._format < IN_TEXTS_SINCE:
+            data["locations"] = [location.as_json() for location in self.prediction.locations_outside_texts]
         # The package is the vendor's own JSON, to which flowmap adds nothing.
         package = data.pop("package")
         older: dict[str, Any] = _without_fields(data, TOP, self._later_fields)

@@ -101,7 +101,7 @@ def _rule_and_advice(placement: Placement, evidence: TableEvidence) -> tuple[Rul
     if move and sent_by and not location.parameters:
         # Do not suggest another rule, since it would only undo the wrong one.
         sentences.append(f"Correct that rule, so that it gives {shown(move.wanted)}.")
-    elif move:
+    elif move or evidence.is_in_a_text(location):
         sentences.append(f"{evidence.prediction.how_to_move(location, move)}.")
     return sent_by, sentences
 
@@ -151,8 +151,11 @@ def _unplaced(location: Location, evidence: TableEvidence) -> Finding:
         f"Under `{SECTION_OF[location.kind]}`, add `- {{{row}}}`"
         + (", and fill in each `…`." if "…" in values.values() else "."),
     ]
-    if old == new and not evidence.test.derive and places.source != places.environment:
-        sentences.append("Then add a rule too, since none moves it yet.")
+    if old == new and places.source != places.environment:
+        if evidence.is_in_a_text(location):
+            sentences.append(f"{evidence.prediction.how_to_move(location, None)}.")
+        elif not evidence.test.derive:
+            sentences.append("Then add a rule too, since none moves it yet.")
     if old == new and parts_of(location.kind, old).names and not _is_written(location, old, evidence):
         sentences.append(f"If every environment only reads it, add `- {{shared: {yaml_scalar(new)}}}`.")
     may_keep_its_name = old == new and belongs_to_its_server(location) and not has_word(old, places.source)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from pytest_flowmap.checks.evidence import TableEvidence
 from pytest_flowmap.checks.inferred.names import names_of
 from pytest_flowmap.checks.places.environments import environments_named_in
@@ -59,15 +57,12 @@ def _in_a_secret(text: DecidingText, evidence: TableEvidence) -> Iterator[Findin
 
 def replaced_by_another_value(evidence: TableEvidence) -> Iterator[Finding]:
     """Reports a rule that replaces a row's value in a text with something that is not in that row."""
-    environment, search = evidence.places.environment, evidence.search
+    environment = evidence.places.environment
     for text in evidence.deciding_texts:
         if text.before is None:
             continue
-        rows_after = {name.row for name in search.names_in(text)}
-        for mention in evidence.mentions_in(replace(text, text=text.before)):
+        for mention in evidence.replaced_in(text):
             row = mention.owner.row
-            if row in rows_after or row.is_implied or environment not in row.values:
-                continue
             result = "" if text.role == "hint" else f" The text becomes {shown(text.text)}."
             message = (
                 f"A rule replaces `{mention.name}` in {text.field}, but not with "
