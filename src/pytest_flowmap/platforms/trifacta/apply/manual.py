@@ -26,13 +26,13 @@ def apply_manual_changes(state: State) -> None:
         output.options = output.options | options.get(output.rows.get("job", ()), {})
 
 
-def _as_words(text: str) -> re.Pattern[str]:
+def as_words(text: str) -> re.Pattern[str]:
     return re.compile(rf"{whole_word(text).pattern}|{AFTER_AN_ESCAPE}{re.escape(text)}(?![\w-])")
 
 
 def _change(state: State, rule: ParsedRule[ManualChange], setting: Setting) -> None:
     old, new, before = rule.parsed.old, rule.parsed.new, state.text_of(setting)
-    after, count = _as_words(old).subn(lambda _: new, before)
+    after, count = as_words(old).subn(lambda _: new, before)
     if not count:
         return
     state.log.hit(rule)
@@ -40,6 +40,7 @@ def _change(state: State, rule: ParsedRule[ManualChange], setting: Setting) -> N
         state.kept.setdefault(setting, []).append(old)
         return
     state.settings[setting] = after
+    state.changed_by.setdefault(setting, []).append(rule)
     field = f"options.{setting.key}" if setting.kind == "job" else setting.key
     state.log.change(rule, setting.subject, field, before, after)
 
@@ -48,11 +49,11 @@ def _unreached_field_with(package: Package, old: str) -> str | None:
     hooks = (hook.fields for flow in package.flows for hook in flow.webhooks)
     texts = [(f"a webhook's header {name}", str(text)) for hook in hooks for name, text in hook.named_headers]
     texts += [(setting.field, setting.text) for setting in package.secret_settings]
-    return next((field for field, text in texts if _as_words(old).search(text)), None)
+    return next((field for field, text in texts if as_words(old).search(text)), None)
 
 
 def _why_unused(state: State, old: str) -> str:
-    if any(_as_words(old).search(setting.text) for setting in state.package.settings):
+    if any(as_words(old).search(setting.text) for setting in state.package.settings):
         return f"An earlier change has already replaced `{old}`. Put this one first, or remove it."
     if field := _unreached_field_with(state.package, old):
         return (

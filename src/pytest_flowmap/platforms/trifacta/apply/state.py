@@ -27,7 +27,7 @@ from pytest_flowmap.platforms.trifacta.package.model import (
 from pytest_flowmap.platforms.trifacta.package.settings import source_values
 from pytest_flowmap.platforms.trifacta.rules.javascript import Hit, Pattern
 from pytest_flowmap.platforms.trifacta.rules.reader import ParsedRule, Rules, given_fields
-from pytest_flowmap.platforms.trifacta.schema import Swap, ValueRule
+from pytest_flowmap.platforms.trifacta.schema import ManualChange, Swap, ValueRule
 from pytest_flowmap.platforms.trifacta.target import Target
 
 
@@ -81,6 +81,7 @@ class State:
         self.edges = {flow: flow.edges for flow in package.flows}
         self.settings: dict[Setting, str] = {}
         """The new text of each setting that a manual change has matched."""
+        self.changed_by: dict[Setting, list[ParsedRule[ManualChange]]] = {}
         self.kept: dict[Setting, list[str]] = {}
         """For each setting, the texts in it that a manual change keeps on purpose."""
         self.applied: list[AppliedRule] = []

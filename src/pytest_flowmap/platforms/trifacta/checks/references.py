@@ -10,6 +10,7 @@ from pytest_flowmap.platforms.trifacta.apply.state import State
 from pytest_flowmap.platforms.trifacta.derive.edits import quoted_names
 from pytest_flowmap.platforms.trifacta.package.locations import has_unread_query, tables_in_query
 from pytest_flowmap.platforms.trifacta.package.model import Endpoint
+from pytest_flowmap.platforms.trifacta.package.scripts import tables_in_script
 from pytest_flowmap.platforms.trifacta.package.templates import where
 from pytest_flowmap.platforms.trifacta.target import tables
 
@@ -85,7 +86,9 @@ def _check_case(state: State, dataset: Endpoint, location: Location, in_target: 
 
 
 def check_tables(state: State) -> None:
-    if any(map(has_unread_query, state.endpoints)):
+    scripts = (setting for setting in state.package.settings if setting.script)
+    has_unread_script = any(tables_in_script(script, state.text_of(script)) is None for script in scripts)
+    if has_unread_script or any(map(has_unread_query, state.endpoints)):
         state.log.not_checked("the tables in SQL that cannot be parsed")
     needed = [(endpoint, location) for endpoint in state.endpoints for location in _needed(state, endpoint)]
     if "tables" not in state.target.settings:

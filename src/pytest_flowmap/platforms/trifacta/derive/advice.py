@@ -22,8 +22,9 @@ from pytest_flowmap.platforms.trifacta.derive.rules import (
     parameter_mappings,
     why_no_uuid,
 )
+from pytest_flowmap.platforms.trifacta.derive.scripts import how_to_move_in_a_script, quoted_like
 from pytest_flowmap.platforms.trifacta.derive.value_rules import ValueRules
-from pytest_flowmap.platforms.trifacta.package.model import Endpoint
+from pytest_flowmap.platforms.trifacta.package.model import Endpoint, Setting
 from pytest_flowmap.platforms.trifacta.package.uris import S3_KINDS
 from pytest_flowmap.platforms.trifacta.result.prediction import TrifactaPrediction
 
@@ -52,7 +53,12 @@ class PredictionWithAdvice(TrifactaPrediction):
         if self._state.package.cloud_edition is None:
             yield "To get a deployment's import rules in place of swaps, add `deployment: ID` under `target`."
 
+    def _script_with(self, location: Location) -> Setting | None:
+        return next((each.script for each in self._in_scripts if each.location is location), None)
+
     def rule_keys_for(self, location: Location) -> tuple[str, ...]:
+        if self._script_with(location):
+            return ("manualChanges",)
         endpoint = self._endpoints.get(location.subject)
         if endpoint is None or location.kind == "connection":
             return "objectImportRules", "connectionIdMapping"
@@ -65,6 +71,8 @@ class PredictionWithAdvice(TrifactaPrediction):
         return "valueImportRules", "swaps"
 
     def how_to_move(self, location: Location, move: Move | None) -> str:
+        if script := self._script_with(location):
+            return how_to_move_in_a_script(self._state, script, move)
         endpoint = self._endpoints.get(location.subject)
         if endpoint is None or location.kind == "connection":
             return self._connection_rule(move) if move else "Map the connection"
@@ -84,6 +92,7 @@ class PredictionWithAdvice(TrifactaPrediction):
             return super().how_to_change(text, old, new)
         # Leave out the row's scheme if the text names the bucket without one.
         new = new if has_scheme(unescaped(old)) else without_scheme(new)
+        new = quoted_like(old, new) if text.role == "code" else new
         change = {"from": old, "to": escaped_like(old, new.rstrip("/"))}
         return (
             f"No rule reaches it, so change it by hand after the import. {offer('manualChanges', [change])}"
@@ -121,7 +130,7 @@ class PredictionWithAdvice(TrifactaPrediction):
 
     def _value_rules_of(self, row: Rename) -> ValueRules | None:
         if row not in self._value_rules and len(self._value_rules) < _ROWS_WITH_VALUE_RULES:
-            goals = goals_for(self._state, _moves_by(row, self.locations))
+            goals = goals_for(self._state, _moves_by(row, self.locations_outside_texts))
             self._value_rules[row] = ValueRules(self._state, goals)
         return self._value_rules.get(row)
 

@@ -106,7 +106,8 @@ def locations_of(endpoint: Endpoint, depends_on: tuple[Subject, ...] = ()) -> li
     else:
         # For a dataset that the target has, only the id may be known.
         after = where(endpoint) if endpoint.table is not None else None
-        found = [_table_location(common, (where(origin) or None) if origin else None, after)]
+        before = (where(origin) or None) if origin else None
+        found = [_table_location(common, before, after, has_connection=connection is not None)]
     if endpoint.external_location:
         folder = endpoint.external_location
         found.append(
@@ -131,13 +132,15 @@ def _replaced_connection(dataset: Endpoint) -> str | None:
     return (dataset.connection if is_the_same else old.connection).label
 
 
-def _table_location(common: Location, before: str | None, after: str | None) -> Location:
+def _table_location(
+    common: Location, before: str | None, after: str | None, *, has_connection: bool
+) -> Location:
     names_a_database = len(table_names(after or before or "")) > 2
     return replace(
         common,
         before=before,
         after=after,
-        is_relative=common.behind is not None and not names_a_database,
+        is_relative=has_connection and not names_a_database,
         is_global=common.keeps_case and names_a_database,
     )
 
@@ -149,6 +152,13 @@ def _query_locations(endpoint: Endpoint, common: Location) -> Iterator[Location]
     before = (endpoint.origin and tables_in_query(endpoint.origin)) or Tables()
     in_query = modes_in(*_query_and_dialect(endpoint)) if after.written else {}
     modes = {name.replace(_UNKNOWN_VALUE, "*"): mode for name, mode in in_query.items()}
+    yield from table_locations(common, before, after, modes, has_connection=common.behind is not None)
+
+
+def table_locations(
+    common: Location, before: Tables, after: Tables, modes: dict[str, Mode], *, has_connection: bool
+) -> Iterator[Location]:
+    """A location for each table in SQL. `common` has what they all share."""
     lists: list[tuple[Access, tuple[str, ...], tuple[str, ...]]] = [
         ("read", before.read, after.read),
         ("write", before.written, after.written),
@@ -156,7 +166,8 @@ def _query_locations(endpoint: Endpoint, common: Location) -> Iterator[Location]
     for access, exported, predicted in lists:
         for old, new in paired_tables(exported, predicted):
             mode = modes.get(new or "") if access == "write" else None
-            yield replace(_table_location(common, old, new), access=access, is_removed=new is None, mode=mode)
+            table = _table_location(common, old, new, has_connection=has_connection)
+            yield replace(table, access=access, is_removed=new is None, mode=mode)
 
 
 def paired_tables(before: tuple[str, ...], after: tuple[str, ...]) -> list[tuple[str | None, str | None]]:

@@ -249,6 +249,14 @@ class Flow(Struct, kw_only=True, eq=False):
     webhooks: list[FlowWebhook] = []
 
 
+class Script(NamedTuple):
+    """What an SQL script has besides its text."""
+
+    connection: Connection | None
+    vendor: str
+    has_parameters: bool
+
+
 class Setting(Struct, frozen=True, eq=False, kw_only=True):
     """A text that no import rule, mapping or swap reaches, so that only a person can change it."""
 
@@ -265,6 +273,7 @@ class Setting(Struct, frozen=True, eq=False, kw_only=True):
     is_scheduled: bool = False
     is_secret: bool = False
     """Whether it is under a secret's name."""
+    script: Script | None = None
 
     @property
     def field(self) -> str:

@@ -13,7 +13,7 @@ from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.secrets import is_secret
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.platforms.trifacta.package import vendor_json
-from pytest_flowmap.platforms.trifacta.package.model import Flow, Package, Setting
+from pytest_flowmap.platforms.trifacta.package.model import Connection, Flow, Id, Package, Script, Setting
 from pytest_flowmap.platforms.trifacta.package.vendor_json import Rows, rows_under, typed
 
 JOB_SETTINGS = ("outputobjectdataflowoptions", "outputobjectsparkoptions")
@@ -70,11 +70,11 @@ def _of_jobs(package: Package) -> Iterator[Setting]:
             fields = typed(job, vendor_json.OutputObject)
             owner = outputs.get(job.steps) or recipes.get((flow, fields.flowNodeId))  # type: ignore[arg-type]
             if owner and owner.flow is flow:
-                for setting in _of_job(job, rows, flow, owner.subject):
+                for setting in _of_job(job, rows, flow, owner.subject, package):
                     yield replace(setting, is_scheduled=fields.isAdhoc is False)
 
 
-def _of_job(job: Node, rows: Rows, flow: Flow, subject: Subject) -> Iterator[Setting]:
+def _of_job(job: Node, rows: Rows, flow: Flow, subject: Subject, package: Package) -> Iterator[Setting]:
     common = Setting(kind="job", subject=subject, key="", text="", owner=job.steps, flow=flow)
     for row in (row for table in JOB_SETTINGS for row in rows.children(job, table, "outputObjectId")):
         option = typed(row, vendor_json.Option)
@@ -82,8 +82,22 @@ def _of_job(job: Node, rows: Rows, flow: Flow, subject: Subject) -> Iterator[Set
             at = (*row.steps, "value")
             yield replace(common, key=option.key, text=option.value, at=at, is_secret=is_secret(option.key))
     for row in rows.children(job, "sqlscripts", "outputObjectId"):
-        if text := typed(row, vendor_json.SqlScript).sqlScript:
-            yield replace(common, kind="script", key="sqlScript", text=text, at=(*row.steps, "sqlScript"))
+        fields = typed(row, vendor_json.SqlScript)
+        if fields.sqlScript:
+            connection = _connection_with(fields.connectionId, package, flow)
+            vendor = (connection and connection.vendor) or fields.vendor or ""
+            has_parameters = any(rows.children(row, "runParameters", "sqlScriptId"))
+            script, at = Script(connection, vendor.lower(), has_parameters), (*row.steps, "sqlScript")
+            yield replace(common, kind="script", key="sqlScript", text=fields.sqlScript, at=at, script=script)
+
+
+def _connection_with(id: Id | None, package: Package, flow: Flow) -> Connection | None:
+    """The connection with this id in the flow's own definition. Another may give the id to another one."""
+    for connection, rows in package.connections.items() if id is not None else ():
+        is_in_definition = not rows or any(steps[0] == flow.at[0] for steps in rows)
+        if str(connection.id) == str(id) and is_in_definition:
+            return connection
+    return None
 
 
 def _own_parts(plan: Any, *, is_definition: bool) -> Any:

@@ -195,6 +195,8 @@ class Option(Struct):
 
 class SqlScript(Struct):
     sqlScript: str | None = None
+    connectionId: Id | None = None
+    vendor: str | None = None
 
 
 def sql_text(raw: list[str] | str | None) -> str | None:

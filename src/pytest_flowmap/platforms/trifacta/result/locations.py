@@ -28,10 +28,10 @@ def all_locations(state: State) -> Iterator[Location]:
             for location in locations_of(dataset):
                 yield replace(location, after=None, after_aliases=(), is_removed=True, must_move=False)
     used = {endpoint.connection for endpoint in state.package.endpoints}
-    yield from (_connection(state, source) for source in state.connections if source not in used)
+    yield from (mapped_connection(state, source) for source in state.connections if source not in used)
 
 
-def _connection(state: State, source: Connection) -> Location:
+def mapped_connection(state: State, source: Connection) -> Location:
     subject = state.package.connection_subjects[source]
     rule = state.connection_rules.get(subject)
     return connection_location(subject, source, state.connections[source], rule)
@@ -68,7 +68,7 @@ def unparsed_queries(state: State) -> Iterator[Location]:
 def skipped_moves(state: State) -> Iterator[Location]:
     """What each value rule would do to the custom SQL, parameterised datasets and stores that it skips."""
     # Include every connection, since swaps may have replaced all the datasets that used one.
-    yield from (_connection(state, source) for source in state.connections)
+    yield from (mapped_connection(state, source) for source in state.connections)
     skipped = {field: _skipped_values(state, field) for field in {applied.field for applied in state.applied}}
     for applied in state.applied:
         values = skipped[applied.field]

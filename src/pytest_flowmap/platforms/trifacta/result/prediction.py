@@ -31,6 +31,7 @@ from pytest_flowmap.platforms.trifacta.result.locations import (
     skipped_moves,
     unparsed_queries,
 )
+from pytest_flowmap.platforms.trifacta.result.scripts import InScript, locations_in_scripts
 from pytest_flowmap.platforms.trifacta.result.texts import deciding_texts
 from pytest_flowmap.platforms.trifacta.result.unread import unread_parts
 from pytest_flowmap.platforms.trifacta.result.verifying import unexpected_settings
@@ -106,7 +107,14 @@ class TrifactaPrediction(Prediction):
         return [*super().edits_of(location), *exact]
 
     def find_locations(self) -> Iterable[Location]:
-        return all_locations(self._state)
+        return [*all_locations(self._state), *(each.location for each in self._in_scripts)]
+
+    @cached_property
+    def _in_scripts(self) -> list[InScript]:
+        return list(locations_in_scripts(self._state))
+
+    def locations_in_texts(self) -> Iterable[tuple[Location, DecidingText]]:
+        return [(each.location, each.text) for each in self._in_scripts]
 
     @cached_property
     def _texts(self) -> list[DecidingText]:

@@ -18,6 +18,7 @@ from pytest_flowmap.platforms.trifacta.package.locations import has_unread_query
 from pytest_flowmap.platforms.trifacta.package.model import Endpoint, Flow, Parameter, Setting, variable_text
 from pytest_flowmap.platforms.trifacta.package.settings import source_values
 from pytest_flowmap.platforms.trifacta.package.templates import WILDCARD, field_of, resolved, where
+from pytest_flowmap.platforms.trifacta.result.scripts import text_of_script
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 _URI_IN_SQL = lazy_regex(r"""(?<=['"])[a-z][a-z0-9]*://[^'"]+""")
 _STAGE_IN_SQL = lazy_regex(r"""(?<![\w@"])@((?:[\w$]+|"[^"]+")(?:\.(?:[\w$%]+|"[^"]+"))+)""")
 _ROLES: dict[str, Literal["code", "setting", "unread"]] = {
-    "script": "code",
     "webhook": "setting",
     "plan": "unread",
 }
@@ -44,6 +44,9 @@ def deciding_texts(state: State) -> Iterator[DecidingText]:
         if endpoint.parameters:
             yield from _hints_in(endpoint)
     for setting in state.package.settings:
+        if setting.script:
+            yield text_of_script(state, setting)
+            continue
         text = _as_exported(setting)
         is_changed = setting in state.settings
         yield replace(text, text=state.text_of(setting), before=text.text) if is_changed else text

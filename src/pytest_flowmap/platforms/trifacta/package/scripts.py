@@ -1,0 +1,69 @@
+"""Reads the SQL scripts that run before and after a job: their tables, their files and their code."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pytest_flowmap.model.locations import Access, Mode
+from pytest_flowmap.model.regexes import lazy_regex
+from pytest_flowmap.platforms.sql import STRING, Tables, modes_in, tables_in, without_comments
+from pytest_flowmap.platforms.trifacta.package.model import Setting
+
+_QUOTED = rf"""{STRING}|"[^"]*"|`[^`\n]*`"""
+# In an unknown statement, `/*` and `--` may be part of a path, as in `REMOVE @stage/in/*`.
+_CERTAIN_COMMENT = lazy_regex(rf"({_QUOTED})|(?<![^\s;(),])(?:--[^\n]*|/\*(?!!).*?\*/)", re.DOTALL)
+_STATEMENT = lazy_regex(rf"(?:{_QUOTED}|[^;])+")
+_URI = r"""['"](?P<uri>(?:s3[an]?|gc?s|abfss?|wasbs?)://[^'"]+)['"]"""
+_FLAGS = re.IGNORECASE | re.DOTALL
+_WRITES_FILES = lazy_regex(
+    rf"\s*(?:EXPORT\s+DATA\b.*?\buri\s*=|(?:UNLOAD|COPY)\b.*?\bTO|COPY\s+INTO)\s*{_URI}", _FLAGS
+)
+_READS_FILES = lazy_regex(
+    r"\s*(?:COPY\b.*?\bFROM\s*('[^']*')|LOAD\s+DATA\b.*?\buris\s*=\s*(\[[^\]]*))", _FLAGS
+)
+_QUOTED_URI = lazy_regex(_URI, _FLAGS)
+_OVERWRITES = lazy_regex(r"\b(?:overwrite\s*=\s*true|ALLOWOVERWRITE|CLEANPATH)\b", _FLAGS)
+
+
+class File(NamedTuple):
+    uri: str
+    access: Access
+    mode: Mode | None = None
+
+
+def _dialect(script: Setting) -> str | None:
+    return "bigquery" if script.script and script.script.vendor == "bigquery" else None
+
+
+def _has_parameters(script: Setting) -> bool:
+    """The stored text leaves out the parameters, so the names in it may be incomplete."""
+    return script.script is not None and script.script.has_parameters
+
+
+def tables_in_script(script: Setting, text: str) -> Tables | None:
+    """`text` is the script's, before or after the manual changes. None if its tables are not known."""
+    return None if _has_parameters(script) else tables_in(text, _dialect(script))
+
+
+def modes_in_script(script: Setting, text: str) -> dict[str, Mode]:
+    return modes_in(text, _dialect(script))
+
+
+def code_of(script: Setting, text: str) -> str:
+    """The text without its comments."""
+    if tables_in_script(script, text) is not None:
+        return without_comments(text)
+    return _CERTAIN_COMMENT.sub(lambda match: match[1] or " ", text)
+
+
+def files_in_script(script: Setting, text: str) -> list[File]:
+    """The files that it loads or exports. Patterns find them, since sqlglot parses few such statements."""
+    statements = () if _has_parameters(script) else _STATEMENT.findall(code_of(script, text))
+    return [file for statement in statements for file in _files_in(statement)]
+
+
+def _files_in(statement: str) -> Iterator[File]:
+    if written := _WRITES_FILES.match(statement):
+        yield File(written["uri"], "write", "replace" if _OVERWRITES.search(statement) else None)
+    elif read := _READS_FILES.match(statement):
+        yield from (File(uri, "read") for uri in _QUOTED_URI.findall(read[1] or read[2]))

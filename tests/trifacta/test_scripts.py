@@ -1,0 +1,231 @@
+"""The SQL scripts that run before and after a job."""
+
+import json
+
+import pytest
+
+from pytest_flowmap import run
+from pytest_flowmap.checks.goldens.formats import OlderDocument
+from pytest_flowmap.cli.selection import select_test
+from pytest_flowmap.engine import verdict_of
+from pytest_flowmap.engine.dryrun import dry_run
+from pytest_flowmap.engine.verifying import verify_export
+from tests.support import codes
+from tests.trifacta.build import (
+    DEV_UUID,
+    PROD_UUID,
+    WAREHOUSE,
+    cases,
+    file_input,
+    file_output,
+    flow_of,
+    nested,
+    object_rule,
+    parameter,
+    said,
+    table_output,
+    value_rule,
+)
+from tests.trifacta.test_advice import followed
+
+PLACES = {
+    "storage": ["gs://lake-{{ env }}", {"shared": "gs://reference"}],
+    "databases": [
+        {"dev": "EDW_DEV", "prod": "EDW_PROD"},
+        {"dev": "lab", "prod": "live"},
+        {"dev": "SHOP.TRIAL", "prod": "SHOP.SALES"},
+        {"shared": "REF.GEO"},
+        {"shared": "EDW_DEV.RATES"},
+    ],
+    "connections": [{"dev": "warehouse", "prod": PROD_UUID}],
+}
+DERIVED = {"source": "dev", "environment": "prod", "derive": True}
+NOT_PARSED = "the tables in SQL that cannot be parsed"
+
+
+def flow_with(sql, *parts, **fields):
+    files = file_input("gs://lake-dev/a"), file_output("gs://lake-dev/o")
+    definition = nested(*files, *parts, connections=[WAREHOUSE])
+    flow_of(definition)["outputobjects"][0]["sqlscripts"] = [{"sqlScript": sql, "connectionId": 7} | fields]
+    return definition
+
+
+def changes(*pairs):
+    return {"manualChanges": [{"from": old, "to": new} for old, new in pairs]}
+
+
+@pytest.fixture
+def promoted(saved):
+    def promote(sql, fields=None, **keys):
+        return run(saved(flow_with(sql, **fields or {})), **{"places": PLACES} | DERIVED | keys)
+
+    return promote
+
+
+@pytest.fixture
+def case_file(saved, tmp_path):
+    def write(sql, fields=None, **keys):
+        package = saved(flow_with(sql, **fields or {}))
+        case = {"package": package.name, "source": "dev", "environments": ["prod"]}
+        path = tmp_path / "a.flowmap.json"
+        path.write_text(json.dumps(case | {"derive": True, "places": PLACES} | keys))
+        return select_test(str(path), ())
+
+    return write
+
+
+@cases(
+    "sql, expected",
+    reads_a_shared_table=("insert into t select * from REF.GEO.COUNTRIES", []),
+    writes_a_shared_table=("delete from REF.GEO.COUNTRIES", ["misplaced"]),
+    after_use=("use REF.GEO; delete from COUNTRIES", ["misplaced"]),
+    a_database_without_a_row=("delete from OTHER.S.T", ["unplaced"]),
+    behind_its_connection=("delete from s.t", []),
+    a_schema_with_the_sources_name=("truncate table SALES_DEV.T", ["leftover"]),
+    the_sources_database=("delete from EDW_DEV.S.T", ["leftover"]),
+    a_database_of_one_word=("delete from lab.t", ["leftover"]),
+    two_causes=("delete from EDW_DEV.S.T; delete from EDW_DEV.RATES.T", ["leftover", "misplaced"]),
+    reads_a_shared_file=("copy t from 'gs://reference/a.csv'", []),
+    exports_to_a_shared_folder=("export data options(uri='gs://reference/x/*') as select 1", ["misplaced"]),
+    unloads_to_a_shared_folder=("unload ('select 1; ') to 'gs://reference/x'", ["misplaced"]),
+    copies_to_a_bucket_without_a_row=("begin; copy into 'gs://exports/x' from t", ["unplaced"]),
+    loads_from_one=("load data into t from files(uris=['gs://reference/a', 'gs://b/c'])", ["unplaced"]),
+    exports_to_the_sources_bucket=("export data options(uri='gs://lake-dev/*') as select 1", ["leftover"]),
+    a_uri_that_is_only_data=("delete from t where file is distinct from 'gs://other/a'", []),
+)
+def test_what_a_script_names_is_checked_like_any_location(promoted, sql, expected):
+    result = promoted(sql)
+    assert sorted(codes(result.findings)) == sorted(codes(result.errors)) == expected
+    assert not any(finding.rule for finding in result.findings)
+
+
+def test_the_locations_have_an_access_and_a_mode(promoted):
+    result = promoted("truncate table EDW_DEV.S.T; select * from u", rules=changes(("EDW_DEV", "EDW_PROD")))
+    assert result.findings == []
+    assert [list(each.values())[1:] for each in result.find("$.locations[?(@.subject =~ '^script:')]")] == [
+        ["read", "database", "u", "u", None],
+        ["write", "database", "EDW_DEV.S.T", "EDW_PROD.S.T", "replace"],
+    ]
+
+
+def test_a_script_may_not_write_through_a_shared_connection(promoted):
+    keys = {"places": PLACES | {"connections": [{"shared": "warehouse"}]}}
+    keys["target"] = {"connections": [WAREHOUSE]}
+    assert promoted("select * from countries", **keys).findings == []
+    assert codes(promoted("truncate table countries", **keys).findings) == ["misplaced"]
+
+
+def test_a_short_name_needs_no_row_if_the_export_names_no_connection(promoted):
+    assert promoted("delete from s.t", {"connectionId": None}).findings == []
+
+
+@cases(
+    "sql, moved",
+    plain=("delete from EDW_DEV.S.T", "delete from EDW_PROD.S.T"),
+    quoted=('delete from "SHOP"."TRIAL".T', 'delete from "SHOP"."SALES".T'),
+    in_brackets=("delete from [SHOP].[TRIAL].T", "delete from [SHOP].[SALES].T"),
+    without_a_schema=("delete from EDW_DEV..T", "delete from EDW_PROD..T"),
+    after_use=("use SHOP; delete from TRIAL.T", "use SHOP; delete from SALES.T"),
+)
+def test_the_advice_is_a_manual_change_that_works(promoted, sql, moved):
+    [finding] = promoted(sql, target={"deployment": 1}).findings
+    result = promoted(sql, rules=followed(finding, {}), target={"deployment": 1})
+    assert (result.findings, result.find("$.package..sqlScript")) == ([], [moved])
+
+
+@cases("sql", shared="delete from REF.GEO.COUNTRIES", without_a_row="delete from OTHER.S.T")
+def test_advice_for_a_row_says_that_a_manual_change_must_follow(promoted, sql):
+    [finding] = promoted(sql).findings
+    assert finding.subject == "script:Clean orders"
+    assert "No rule or swap reaches a script" in finding.message and "`manualChanges`" in finding.message
+
+
+@cases(
+    "old, new, code",
+    to_a_misspelt_database=("EDW_DEV", "EDW_PRD", "misplaced"),
+    to_a_shared_place=("EDW_DEV.S", "REF.GEO", "misplaced"),
+    to_a_name_without_a_schema=("EDW_DEV.S", "EDW_PROD", "misplaced"),
+)
+def test_a_wrong_manual_change_is_one_error(promoted, old, new, code):
+    assert codes(promoted("delete from EDW_DEV.S.T", rules=changes((old, new))).findings) == [code]
+
+
+def test_a_wrong_change_of_one_table_is_found_beside_a_right_one(promoted):
+    rules = changes(("EDW_DEV.A", "EDW_PRD.A"), ("EDW_DEV.B", "EDW_PROD.B"))
+    [finding] = promoted("delete from EDW_DEV.A.T; delete from EDW_DEV.B.U", rules=rules).findings
+    assert (finding.code, finding.rule) == ("misplaced", "manualChanges[0]")
+
+
+def test_one_allow_accepts_a_table_that_stays_in_the_source(case_file):
+    allow = [{"code": "leftover", "subject": "output:Clean orders", "reason": "One log for all."}]
+    assert verdict_of(case_file("insert into EDW_DEV.S.LOG values (1)", allow=allow)).passed
+    assert not verdict_of(case_file("delete from EDW_DEV.S.LOG; drop table REF.GEO.T", allow=allow)).passed
+
+
+def test_an_older_golden_has_no_locations_of_scripts(case_file):
+    locations = OlderDocument(dry_run(case_file("delete from t")), 2).data()["locations"]
+    assert {each["subject"].partition(":")[0] for each in locations} == {"input", "output", "connection"}
+
+
+@cases(
+    "sql",
+    a_line="-- tested on EDW_DEV.S.T\ndelete from t",
+    a_block="delete from t /* not gs://lake-dev,\nnor EDW_DEV */",
+    in_a_script_that_is_not_parsed="-- don't use EDW_DEV\ncall tidy() /* EDW_DEV */",
+    a_whole_statement="-- unload ('select 1') to 'gs://reference/a'\ncall tidy()",
+)
+def test_a_comment_has_no_effect(promoted, sql):
+    assert promoted(sql).findings == []
+
+
+@cases(
+    "sql",
+    in_a_string="call run('-- ', 'EDW_DEV')",
+    in_a_path="remove @landing/in/*; call EDW_DEV.S.TIDY(); remove @landing/*/old",
+)
+def test_what_only_looks_like_a_comment_is_searched(promoted, sql):
+    assert codes(promoted(sql).errors) == ["leftover"]
+
+
+def test_a_manual_change_still_reaches_a_comment(promoted):
+    result = promoted("-- on EDW_DEV\ndelete from t", rules=changes(("EDW_DEV", "production")))
+    assert (result.findings, result.find("$.package..sqlScript")) == ([], ["-- on production\ndelete from t"])
+
+
+@cases(
+    "sql, fields, is_listed",
+    parsed=("delete from t", {}, False),
+    a_procedure=("call tidy()", {}, True),
+    with_a_parameter=("delete from EDW_.S.T", {"runParameters": [parameter("env", "DEV", 16, "sql")]}, True),
+)
+def test_a_script_whose_tables_are_unknown_is_listed_as_not_checked(case_file, sql, fields, is_listed):
+    test = case_file(sql, fields)
+    assert verdict_of(test).passed
+    assert (NOT_PARSED in dry_run(test).real.prediction.log.unchecked) == is_listed
+
+
+def test_verify_reports_a_skipped_change_once(case_file, saved):
+    sql = "delete from EDW_DEV.S.T"
+    test = case_file(sql, rules=changes(("EDW_DEV", "EDW_PROD")))
+    mismatches = verify_export(test, saved(flow_with(sql))).mismatches
+    assert sum("EDW_PROD" in str(each.difference.before) for each in mismatches) == 1
+
+
+@cases(
+    "sql, expected",
+    another_table=("insert into ops.audit.runs select * from REF.GEO.T", []),
+    a_schema_that_a_rule_renames=("delete from sales_dev.out", ["leftover"]),
+    the_name_in_the_target=("delete from sales.out", []),
+    only_in_a_comment=("delete from t -- sales_dev.out", []),
+)
+def test_without_a_table_a_script_is_only_searched(saved, sql, expected):
+    rules = {
+        "objectImportRules": [object_rule(uuid=DEV_UUID)],
+        "valueImportRules": [
+            value_rule("dbPath", "sales_dev", "sales"),
+            value_rule("fileLocation", "/^/(a|o)$/", "/prod/$1"),
+        ],
+    }
+    result = run(saved(flow_with(sql, table_output("sales_dev.out"))), rules=rules)
+    assert codes(result.errors) == expected
+    assert ("an SQL script" in said(result, "leftover")) == bool(expected)
