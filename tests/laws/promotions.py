@@ -129,6 +129,8 @@ class Promotion:
         thing, environment = self.plan.named_in_code
         if thing == "database":
             return f"call {self.name(thing, environment)}.sales.refresh(); delete from orders"
+        if thing == "shared":  # a shared place may only be read
+            return f"copy orders from '{self.store(thing, environment)}/extract'; delete from orders"
         return f"unload ('select 1') to '{self.store(thing, environment)}/extract'; delete from orders"
 
     @property

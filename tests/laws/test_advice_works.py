@@ -27,6 +27,10 @@ def assert_it_works(error, keys, advised, environment="prod"):
     before, after = (errors_of(each, environment) for each in (keys, advised))
     if "Then add a rule too" in error.message:
         after = [each for each in after if each.code != "misplaced" or "No rule moved it" not in each.message]
+    if "also needs an entry in `manualChanges`" in error.message:
+        after = [
+            each for each in after if each.code != "leftover" or "Add to `manualChanges`" not in each.message
+        ]
     counts = Counter((each.code, each.subject) for each in after)
     counts.subtract((each.code, each.subject) for each in before)
     said = "\n".join([error.message, "Then:", *(each.message for each in after)])

@@ -140,6 +140,14 @@ def test_advice_for_a_row_says_that_a_manual_change_must_follow(promoted, sql):
     assert "No rule or swap reaches a script" in finding.message and "`manualChanges`" in finding.message
 
 
+def test_the_suggested_row_leads_to_a_manual_change_that_passes(promoted):
+    sql, row = "delete from OTHER.S.T", {"dev": "OTHER", "prod": "OTHER_PROD"}
+    assert "{dev: OTHER, prod: …}" in said(promoted(sql), "unplaced")
+    places = PLACES | {"databases": [row]}
+    [finding] = promoted(sql, places=places).findings
+    assert promoted(sql, places=places, rules=followed(finding, {})).findings == []
+
+
 @cases(
     "old, new, code",
     to_a_misspelt_database=("EDW_DEV", "EDW_PRD", "misplaced"),
