@@ -23,7 +23,7 @@ import json, sys, time
 from pathlib import Path
 from pytest_flowmap.cases.loader import load_tests
 from pytest_flowmap.checks.document import Document
-from pytest_flowmap.checks.goldens.files import golden_lines
+from pytest_flowmap.checks.goldens.differences import golden_lines
 from pytest_flowmap.checks.goldens.snapshots import take_snapshot
 from pytest_flowmap.engine import dry_run
 from pytest_flowmap.files.jsontext import gc_paused, parse_json

@@ -247,3 +247,9 @@ def test_without_the_sources_values_the_rows_are_listed_as_not_checked(project):
     result = dry_run_with(project, ONLY_GIVEN, {"properties": FOR_PROD})
     assert result.findings == []
     assert len([note for note in result.unchecked if "`rules.sourceProperties`" in note]) == 3
+
+
+def test_the_advice_on_a_build_script_is_a_property_and_not_a_token(project):
+    (error,) = promote(project, {"build.gradle": 'task load { database = "library-FINAL" }'}).errors
+    assert "Read it with `project.property(…)`" in error.message
+    assert not promote(project, {"build.gradle": 'task load { database = project.property("db") }'}).errors

@@ -160,7 +160,7 @@ def test_emit_refuses_a_test_that_passes_only_through_it(team):
         param('{"format": 1, "entries": [', "left as it is", id="cut off"),
         param("", "left as it is", id="empty"),
         param('{"format": 1, "entries": [{"test": "a"}]}', "left as it is", id="an entry lacks keys"),
-        param('{"format": 2, "known": []}', "format 2", id="a later format"),
+        param('{"format": 3, "known": []}', "format 3", id="a later format"),
     ],
 )
 def test_a_damaged_one_is_refused_once_and_never_overwritten(team, text, message):

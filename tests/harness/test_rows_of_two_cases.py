@@ -1,5 +1,7 @@
 """A row of one case must not give a place to another environment than a row elsewhere does."""
 
+import json
+
 import pytest
 
 PROJECT = """\
@@ -51,3 +53,15 @@ def test_a_known_fault_of_a_row_is_new_in_another_environment(project):
     project.passes(count=2)
     project.write("flowmap.yaml", table.replace("s3://live", "tbd"))
     assert "The value for prod is `tbd`" in project.fails(passed=1)
+
+
+def test_a_baseline_of_format_1_still_accepts_a_faulty_row_and_gains_the_environments(project):
+    project.write("flowmap.yaml", (PROJECT % (FIRST, SECOND)).replace("s3://uat", "tbd"))
+    project.write("a.flowmap.yaml", "package: flow.json\nenvironments: [prod]")
+    entry = {"test": "a.flowmap.yaml::a[prod]", "code": "invalid-row", "subject": "place:s3://lake-dev"}
+    entry["found"] = "tbd"
+    file = project.write("flowmap-baseline.json", json.dumps({"format": 1, "entries": [entry]}))
+    assert "unused-baseline" not in project.passes(count=2)
+    assert "0 added, 0 removed" in project.flowmap("baseline").stdout
+    assert json.loads(file.read_text()) == {"format": 2, "entries": [entry | {"environments": ["staging"]}]}
+    assert "unused-baseline" not in project.passes(count=2)

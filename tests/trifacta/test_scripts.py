@@ -171,7 +171,7 @@ def test_one_allow_accepts_a_table_that_stays_in_the_source(case_file):
 
 
 def test_an_older_golden_has_no_locations_of_scripts(case_file):
-    locations = OlderDocument(dry_run(case_file("delete from t")), 2).data()["locations"]
+    locations = OlderDocument(dry_run(case_file("delete from t")), 3).data()["locations"]
     assert {each["subject"].partition(":")[0] for each in locations} == {"input", "output", "connection"}
 
 

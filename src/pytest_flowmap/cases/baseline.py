@@ -1,12 +1,14 @@
 """The file `flowmap-baseline.json`: the errors that a project had when it switched the gate on."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_flowmap.files.disk import read_bytes, write_atomically
 from pytest_flowmap.files.node import parse_file
@@ -15,7 +17,8 @@ from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.text import shown
 
 BASELINE_FILE = "flowmap-baseline.json"
-FORMAT = 1
+FORMAT = 2
+"""Format 1 had no `environments`."""
 
 _ADVICE = "The baseline is left as it is. Restore it from version control, or delete it to record it anew."
 
@@ -33,10 +36,16 @@ class KnownError(Struct, frozen=True, order=True, omit_defaults=True, forbid_unk
     found: str = ""
     member: str = ""
     """For a finding across tests: the test that it is about."""
+    environments: tuple[str, ...] = ()
+    """For a row of places: those whose values are faulty."""
+
+    def as_kept_in(self, entries: Counter["KnownError"]) -> "KnownError":
+        """This entry, or else its form in format 1, which accepts the fault in any environment."""
+        return self if entries[self] or not self.environments else replace(self, environments=())
 
 
 class _Stored(Struct, forbid_unknown_fields=True):
-    format: Literal[1]
+    format: Literal[1, 2]
     entries: list[KnownError]
 
 
@@ -57,7 +66,7 @@ def read_baseline(file: Path) -> Baseline | None:
     except FlowmapError as error:
         raise FlowmapError(f"{error.message} {_ADVICE}", error.position or Position(file)) from None
     if stored is None:
-        message = f"The baseline has format {shown(format)}, and this release reads format {FORMAT}."
+        message = f"The baseline has format {shown(format)}, and this release reads formats 1 to {FORMAT}."
         raise FlowmapError(f"{message} Upgrade flowmap.", Position(file))
     by_test: dict[str, list[KnownError]] = {}
     for entry in stored.entries:

@@ -64,7 +64,9 @@ def entry_for(
     else:
         found = found_in(finding, masker, rules)
     mode = (location.mode if location else None) or ""
-    return KnownError(test, finding.code, subject, policy or "", before, after, mode, found, member)
+    return KnownError(
+        test, finding.code, subject, policy or "", before, after, mode, found, member, finding.environments
+    )
 
 
 def found_in(finding: Finding, masker: Masker, rules: Mapping[str, Rule]) -> str:
@@ -103,8 +105,9 @@ def sort_out(entries: Entries, test: str, baseline: Baseline, *, is_complete: bo
     left = Counter(baseline.by_test.get(test, ()))
     outcome = Sorted([], [])
     for finding, entry in entries:
-        if entry and left[entry]:
-            left[entry] -= 1
+        kept = entry.as_kept_in(left) if entry else None
+        if kept and left[kept]:
+            left[kept] -= 1
             outcome.known.append(finding)
         else:
             outcome.new.append(finding)

@@ -66,11 +66,12 @@ class _Update:
             for test in (*self._project.checks, *self._project.tests_below)
             if test.project_file == self._project.project_file
         }
-        gone = (self._stored - self._today).elements()
+        stored = self._in_the_present_format()
+        gone = (stored - self._today).elements()
         removed = Counter(entry for entry in gone if self._may_remove(entry, existing))
-        new = self._today - self._stored
+        new = self._today - stored
         added = new if add or is_new else Counter()
-        entries = self._stored - removed + added
+        entries = stored - removed + added
         if is_new or entries != self._stored:
             write_baseline(self._file, entries.elements())
         _say(
@@ -80,6 +81,15 @@ class _Update:
         if new and not added:
             _say(f"Not added: {counted(new.total(), 'new error')}. Fix each, or accept them with --add.")
         return self._say_what_still_fails()
+
+    def _in_the_present_format(self) -> Counter[KnownError]:
+        """The stored entries. An older one that accepts one of today's errors is replaced by that error's."""
+        unused, present = self._stored.copy(), Counter[KnownError]()
+        for entry in self._today.elements():
+            if unused[kept := entry.as_kept_in(unused)]:
+                unused[kept] -= 1
+                present[entry] += 1
+        return present + unused
 
     def _run(self, test: Test) -> None:
         try:

@@ -10,7 +10,6 @@ from pytest_flowmap.files.jsontext import canonical
 from pytest_flowmap.model.differences import Difference
 from pytest_flowmap.model.masking import Masker
 from pytest_flowmap.model.parts import Part
-from pytest_flowmap.model.prediction import Prediction
 from pytest_flowmap.model.subjects import Subject, made_unique
 
 REST = Subject("result", "$")
@@ -22,28 +21,6 @@ _LONGEST_KEPT_WHOLE = 1000
 
 Item = tuple[Subject, dict[str, Any]]
 SubjectOf = Callable[[str, dict[str, Any]], Subject | None]
-
-
-def stable_view(view: dict[str, Any], prediction: Prediction) -> dict[str, Any]:
-    """The predicted state, sorted by subject and without server ids, so that a new export gives the same."""
-    stable = dict(prediction.without_server_ids(view))
-    for key, items in stable.items():
-        if isinstance(items, list) and len(items) > 1 and all(isinstance(item, dict) for item in items):
-            subjects = [prediction.subject_of(key, item) for item in items]
-            if all(subjects):
-                stable[key] = _sorted_by_name(items, list(map(str, subjects)))
-    return stable
-
-
-def _sorted_by_name(items: list[Any], names: list[str]) -> list[Any]:
-    """Items with the same name are sorted by their content."""
-    by_name: dict[str, list[Any]] = {}
-    for name, item in zip(names, items, strict=True):
-        by_name.setdefault(name, []).append(item)
-    for namesakes in by_name.values():
-        if len(namesakes) > 1:
-            namesakes.sort(key=canonical)
-    return [item for name in sorted(by_name) for item in by_name[name]]
 
 
 def view_differences(

@@ -72,6 +72,8 @@ class Finding(Struct, frozen=True, gc=False):
     """The subject and `lands_at` of each finding that was grouped into this one."""
     found: Any = None
     """JSON data that a baseline stores to identify the finding, if the check gives any."""
+    environments: tuple[str, ...] = ()
+    """For a row of places: those whose values are faulty. A baseline stores them."""
     other_rule: OtherRule | None = None
     """A second rule that may have the mistake, where nothing says which of the two is right."""
 

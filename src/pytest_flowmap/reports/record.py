@@ -17,8 +17,6 @@ from pytest_flowmap.model.dryrun import Allowed, DryRun
 from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.records import Finding, RuleUse
 from pytest_flowmap.model.verdict import Problem, Verdict
-from pytest_flowmap.reports.diagrams import choose_diagrams
-from pytest_flowmap.reports.maplocations import places_of
 from pytest_flowmap.reports.places import Place
 from pytest_flowmap.reports.plan import Plan, plan_of
 
@@ -131,6 +129,9 @@ def record_of(test_id: str, test: Test | None, verdict: Verdict, *, detailed: bo
 
 
 def _add_details(record: Record, test: Test, result: DryRun) -> None:
+    from pytest_flowmap.reports.diagrams import choose_diagrams
+    from pytest_flowmap.reports.maplocations import places_of
+
     record.plan = plan_of(result).shortened(_CHANGES_KEPT)
     record.places = places_of(result, _LOCATIONS_KEPT)
     record.diagrams, record.diagrams_left_out, record.marks = choose_diagrams(result)

@@ -15,12 +15,12 @@ from pytest_flowmap.model.records import Finding, grouped
 if TYPE_CHECKING:
     from pytest_flowmap.checks.jsonpath import Query
 
-FORMAT = 3
+FORMAT = 4
 SORTED_SINCE = 2
 """From this format on, the default golden is sorted and has no server ids, and findings are not grouped."""
 MASKED_SINCE = 3
 """Earlier formats defined secrets differently, so they may mask other parts of a text."""
-IN_TEXTS_SINCE = 3
+IN_TEXTS_SINCE = 4
 """From this format on, `locations` includes those in texts, such as the tables of Trifacta's scripts."""
 
 TOP = ""

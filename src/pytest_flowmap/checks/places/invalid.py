@@ -7,6 +7,8 @@ from functools import lru_cache, reduce
 from itertools import combinations
 from operator import and_
 
+from msgspec.structs import replace
+
 from pytest_flowmap.checks.evidence import TableEvidence
 from pytest_flowmap.checks.places.environments import (
     environments_named_in,
@@ -42,10 +44,10 @@ def invalid_rows(evidence: TableEvidence) -> Iterator[Finding]:
 def row_fault(
     row: Row, severity: Severity, message: str, tag: str = "", about: Iterable[Value] = ()
 ) -> Finding:
-    """`about` are the faulty values. A baseline keeps them, so the fault is new in another environment."""
-    found = ", ".join(sorted(f"{value.environment}: {value.text}" for value in about))
-    details = Details(position=row.position, cause=row.name, tag=tag, found=found or None)
-    return finding_on(severity, "invalid-row", Subject("place", row.name), message, **details)
+    """`about` are the faulty values."""
+    details = Details(position=row.position, cause=row.name, tag=tag)
+    finding = finding_on(severity, "invalid-row", Subject("place", row.name), message, **details)
+    return replace(finding, environments=tuple(sorted({value.environment for value in about})))
 
 
 def fault_of_the_source_value(row: Row, source: str) -> str | None:

@@ -49,6 +49,9 @@ def line_in_properties(state: State, location: Location, move: Move | None) -> P
 def how_to_change(state: State, text: DecidingText, old: str) -> str:
     if text.subject.kind == "property":
         return f"Give the property its own value in {state.gradle.where_to_set(text.field)}"
+    if text.subject.kind == "file" and text.subject.name in state.project.build_script.paths:
+        # Gradle replaces no token in its own scripts.
+        return "Read it with `project.property(…)`, and set that property in each environment's Gradle file"
     if key := _property_behind(state, text, old):
         return f"The value comes from the property `{key}`, so set that in {state.gradle.where_to_set(key)}"
     return "Replace it with a `%%token%%`, and set that property in each environment's Gradle file"

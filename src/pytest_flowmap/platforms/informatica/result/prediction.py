@@ -27,7 +27,6 @@ from pytest_flowmap.platforms.informatica.package.model import FIXED, KEY_RANGE,
 from pytest_flowmap.platforms.informatica.package.names import PARAMETER
 from pytest_flowmap.platforms.informatica.result import locations
 from pytest_flowmap.platforms.informatica.result.deployment import deployment_of, installed_files, steps_for
-from pytest_flowmap.platforms.informatica.result.diagram import diagrams_of
 from pytest_flowmap.platforms.informatica.result.locations import Origin
 from pytest_flowmap.platforms.informatica.result.movable import (
     fixed_in_the_cloud,
@@ -232,6 +231,9 @@ class InformaticaPrediction(Prediction):
             yield from locations.other_parameters_in(run, origins)
 
     def diagrams(self) -> Iterator[Diagram]:
+        # Only reports need this, and it loads the parser of partition filters.
+        from pytest_flowmap.platforms.informatica.result.diagram import diagrams_of
+
         for run, origins in self.origins.items():
             yield from diagrams_of(run, origins)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -21,10 +21,6 @@ from pytest_flowmap.platforms.trifacta.apply.state import State
 from pytest_flowmap.platforms.trifacta.package import vendor_json
 from pytest_flowmap.platforms.trifacta.package.model import URI_FIELDS
 from pytest_flowmap.platforms.trifacta.package.settings import source_values
-from pytest_flowmap.platforms.trifacta.result.definitions import rewritten
-from pytest_flowmap.platforms.trifacta.result.deployment import Plan, files_of
-from pytest_flowmap.platforms.trifacta.result.diagram import diagram_of
-from pytest_flowmap.platforms.trifacta.result.inferences import Inferences
 from pytest_flowmap.platforms.trifacta.result.locations import (
     all_locations,
     edits_by_subject,
@@ -34,8 +30,11 @@ from pytest_flowmap.platforms.trifacta.result.locations import (
 from pytest_flowmap.platforms.trifacta.result.scripts import InScript, locations_in_scripts
 from pytest_flowmap.platforms.trifacta.result.texts import deciding_texts
 from pytest_flowmap.platforms.trifacta.result.unread import unread_parts
-from pytest_flowmap.platforms.trifacta.result.verifying import unexpected_settings
 from pytest_flowmap.platforms.trifacta.result.view import FIELDS, Item, view_items, without_server_ids
+
+if TYPE_CHECKING:
+    from pytest_flowmap.platforms.trifacta.result.deployment import Plan
+    from pytest_flowmap.platforms.trifacta.result.inferences import Inferences
 
 _MADE_FROM = {"uri": ("kind", *URI_FIELDS), "project": ("dbPath",)}
 _FIELD_SETS = {key: frozenset(fields) for key, fields in FIELDS.items()}
@@ -138,6 +137,9 @@ class TrifactaPrediction(Prediction):
         return {alias: each.name for each in listed if each.name for alias in each.aliases}
 
     def unexpected_settings(self, export: Prediction) -> Iterable[Difference]:
+        # What only commands and reports need is imported where it is used, so that tests start sooner.
+        from pytest_flowmap.platforms.trifacta.result.verifying import unexpected_settings
+
         assert isinstance(export, TrifactaPrediction)
         return unexpected_settings(self._state, export._state)
 
@@ -161,22 +163,32 @@ class TrifactaPrediction(Prediction):
                 yield CalledObject(setting.subject, id, next(lines, None))
 
     @cached_property
-    def _inferences(self) -> Inferences:
+    def _inferences(self) -> "Inferences":
+        from pytest_flowmap.platforms.trifacta.result.inferences import Inferences
+
         return Inferences(self._state)
 
     def disproved_by(self, location: Location, exported: str) -> Iterable[str]:
         return self._inferences.disproved_by(location, exported)
 
     def package(self) -> Any:
+        from pytest_flowmap.platforms.trifacta.result.definitions import rewritten
+
         return rewritten(self._state)
 
-    def plan(self, masker: Masker) -> Plan:
+    def plan(self, masker: Masker) -> "Plan":
+        from pytest_flowmap.platforms.trifacta.result.deployment import Plan
+
         return Plan(self._state, masker)
 
     def deployment(self) -> dict[str, bytes]:
+        from pytest_flowmap.platforms.trifacta.result.deployment import files_of
+
         return files_of(self.plan(self.masker()))
 
     def diagrams(self) -> Iterable[FlowDiagram]:
+        from pytest_flowmap.platforms.trifacta.result.diagram import diagram_of
+
         return [diagram_of(self._state, flow) for flow in self._state.package.flows]
 
     def subject_of(self, key: str, item: dict[str, Any]) -> Subject | None:
