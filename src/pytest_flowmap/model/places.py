@@ -170,7 +170,8 @@ class Table:
         `{dev: EDW.SALES_DEV, prod: EDW.SALES}`, so is `SALES_DEV` where a text leaves out the database.
         """
         implied: dict[Hashable, Value] = {}
-        for row in sorted((row for row in self.rows if not row.is_shared), key=lambda row: row.name):
+        with_parts = (row for row in self.rows if any(len(parts.names) > 1 for parts in row.parts.values()))
+        for row in sorted((row for row in with_parts if not row.is_shared), key=lambda row: row.name):
             for values, owners in (*_roots_of(row), *_inner_names_of(row)):
                 part = Row(row.kind, row.name, values, position=row.position, is_implied=True)
                 for name in owners:

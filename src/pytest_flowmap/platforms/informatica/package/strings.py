@@ -4,7 +4,7 @@ from collections.abc import Iterator, Set
 from functools import lru_cache
 from itertools import compress, count
 from sys import intern
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from msgspec import Struct, json
 
@@ -73,6 +73,7 @@ _SKIPPED = {"taskProperties": IGNORED_PROPERTIES | {"parameterFileName", "parame
 _REPEATED = _PROPERTY_LISTS | {"sessionPropertiesList", "taskProperties"}
 # Without these numbers, equal properties have equal text.
 _NUMBERING = lazy_regex(rb'\{"\$\$ID":\d+,(?:"\$\$class":\d+,)?')
+_FLAGS = frozenset({"true", "false"})
 _VALUE_KEYS = frozenset({"value", "VALUE", "#text", "currentValue"})
 # A key or a property's name is searched only if it can contain a place: a URI, or a setting such as
 # `fs.s3a.bucket.lake-dev.endpoint`.
@@ -104,16 +105,12 @@ def strings_in(data: Any, kind: str) -> Strings:
     return _WALKERS[kind in WITH_A_MAPPING].strings_in(data, "")
 
 
-class _Step(NamedTuple):
-    """How to search one key of an object."""
+_Step = tuple[str, str, str, Literal["plain", "repeated", "secret"], bool]
+"""How to search one key of an object. A plain tuple, since a named one is much slower to unpack.
 
-    key: str
-    name: str
-    """Its name in the field. A property's value has the name of the property."""
-    below: str
-    """What counts as the parent of the keys below it."""
-    kind: Literal["plain", "repeated", "secret"]
-    names_a_place: bool
+It has the key, what that adds to the field, what counts as the parent of the keys below it, its kind, and
+whether the key itself names a place.
+"""
 
 
 class _Walker:
@@ -155,24 +152,23 @@ class _Walker:
             name = None
         elif _names_a_place(name):
             found += f"{field}.name", name
-        for key, label, below, kind, names_a_place in self._steps(
-            parent, name, value.get("type") == "STRING", *value
-        ):
+        steps = self._steps(parent, name, value.get("type") == "STRING", *value)
+        for key, ending, below, kind, names_a_place in steps:
             item = value[key]
-            if not item or item == "false" or item == "true":
+            if not item or (type(item) is str and item in _FLAGS):
                 continue
             if kind == "plain":
-                self._add(item, f"{field}.{label}", below, found)
+                self._add(item, field + ending, below, found)
             elif kind == "repeated":
-                found += f"{field}.{label}", self._properties(_NUMBERING.sub(b"{", json.encode(item)), below)
+                found += field + ending, self._properties(_NUMBERING.sub(b"{", json.encode(item)), below)
             else:
-                found += f"{field}.{label}", self.strings_in(item, below, is_hidden=True)
+                found += field + ending, self.strings_in(item, below, is_hidden=True)
             if names_a_place:
                 found += field, key
 
     def _steps_for(self, parent: str, name: str | None, is_a_parameter: bool, *keys: str) -> list[_Step]:
         """`name` is that of the property, if the object is one."""
-        steps = []
+        steps: list[_Step] = []
         for key in keys:
             # A property is searched even if it is called `type`.
             is_its_value = name is not None and key in _VALUE_KEYS
@@ -184,7 +180,7 @@ class _Walker:
             if not (is_known and self._has_a_mapping):
                 # The properties of a PowerCenter partition are not read, so even the known ones are searched.
                 below = f"{parent}.{key}" if parent == "PARTITION" else label
-                steps.append(_Step(key, label, below, _kind_of(key, label), _names_a_place(key)))
+                steps.append((key, f".{label}", below, _kind_of(key, label), _names_a_place(key)))
         return steps
 
 

@@ -31,8 +31,8 @@ def _as_json(element: "Element", skipped: "set[Element]", levels_left: int) -> A
     text = element.text or ""
     children: dict[str, Any] = {}
     for child in element:
-        if child.tail and not child.tail.isspace():
-            text += f" {child.tail}"
+        if (tail := child.tail) and not tail.isspace():
+            text += f" {tail}"
         key = _key_for(child.tag)
         if key is None or child in skipped:
             continue
