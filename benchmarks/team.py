@@ -37,6 +37,12 @@ for pattern in ("exports/*.zip", "cases/golden/*/*.json"):
     for file in pathlib.Path("plain").glob(pattern): parse(file.name, file.read_bytes())
 gc.enable()
 """
+_BUSY = """
+import time
+def pytest_runtest_call():
+    end = time.process_time() + {}
+    while time.process_time() < end: pass
+"""
 # Informatica lists an asset's strings while it reads the asset, so that is switched off too.
 _WITHOUT_THE_SEARCH = """
 def pytest_collection_finish():
@@ -104,7 +110,7 @@ def run(folder: Path) -> None:
         f"The project with a baseline of {_ENTRIES:,} entries", "the same without", with_baseline, whole, 1.1
     )
     _row("`init --project` on 500 packages", "testing each once", *_starting(folder / "large"), 1)
-    _row("1,000 packages with `-n 2`, by the clock", "one process", *_two_workers(folder / "workers"), 0.65)
+    _two_workers(folder)
 
 
 def _row(work: str, against: str, cost: Cost, baseline: Cost, target: float) -> None:
@@ -165,8 +171,21 @@ def _starting(folder: Path) -> list[Cost]:
     ]
 
 
-def _two_workers(folder: Path) -> list[Cost]:
-    project = write_team(folder, 1000)
+def _two_workers(folder: Path) -> None:
+    project = write_team(folder / "workers", 1000)
     once([*PYTEST, "--flowmap-update"], project)
-    costs = medians([[*with_plugin("xdist"), "--flowmap", "-n2"], [*PYTEST, "--flowmap"]], project, runs=3)
+    shared, alone = _with_and_without_workers(project, "--flowmap")
+    _row("1,000 packages with `-n 2`, by the clock", "one process", shared, alone, 0.65)
+
+    # What xdist achieves here on tests that take as long and have no work in common.
+    control = _empty_tests(folder / "control", 3000)
+    overhead = once(PYTEST, control).seconds
+    (control / "conftest.py").write_text(_BUSY.format((alone.seconds - overhead) / 3000))
+    _row(
+        "As many tests without flowmap, with `-n 2`", "one process", *_with_and_without_workers(control), 0.65
+    )
+
+
+def _with_and_without_workers(project: Path, *options: str) -> list[Cost]:
+    costs = medians([[*with_plugin("xdist"), *options, "-n2"], [*PYTEST, *options]], project, runs=3)
     return [cost._replace(seconds=cost.elapsed_seconds) for cost in costs]
