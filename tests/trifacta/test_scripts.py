@@ -195,6 +195,20 @@ def test_what_only_looks_like_a_comment_is_searched(promoted, sql):
     assert codes(promoted(sql).errors) == ["leftover"]
 
 
+@cases(
+    "sql, pairs",
+    in_a_line=("-- loader password: Zq81marker\ncall EDW_DEV.S.F('loader', 'Zq81marker')", []),
+    in_a_block=("/* f(password => 'Zq81marker') */\ndelete from EDW_DEV.S.T where a = 'Zq81marker'", []),
+    after_a_statement=("call f() -- token=Zq81marker\n; call g('EDW_DEV', 'Zq81marker')", []),
+    before_a_change=("-- password: Zq81marker\ncall EDW_DEV.S.F('Zq81marker')", [("password", "see")]),
+    after_a_change=("-- password: unset\ncall EDW_DEV.S.F('unset')", [("unset", "Zq81marker")]),
+)
+def test_a_secret_that_only_a_comment_names_is_masked_in_the_code(promoted, sql, pairs):
+    result = promoted(sql, rules=changes(*pairs), target={"deployment": 1})
+    assert "********" in said(result, "leftover")
+    assert "Zq81marker" not in str(result.find("$"))
+
+
 def test_a_manual_change_still_reaches_a_comment(promoted):
     result = promoted("-- on EDW_DEV\ndelete from t", rules=changes(("EDW_DEV", "production")))
     assert (result.findings, result.find("$.package..sqlScript")) == ([], ["-- on production\ndelete from t"])

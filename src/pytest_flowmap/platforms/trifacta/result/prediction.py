@@ -93,6 +93,9 @@ class TrifactaPrediction(Prediction):
             elif key != "recipes":
                 yield {key: items}
         yield [plan for plan, _ in self._state.package.plans.values()]
+        # The searched text of a script has no comments, but a comment may show that a value is a secret.
+        for script in (setting for setting in self._state.package.settings if setting.script):
+            yield [{"sql": script.text}, {"sql": self._state.text_of(script)}]
 
     @cached_property
     def _edits(self) -> dict[Subject, list[Edit]]:
