@@ -167,7 +167,7 @@ def test_no_jumble_of_words_crashes_the_reader():
 
 
 def test_shortening_loses_no_table(monkeypatch):
-    uses_in = sql._uses_in.__wrapped__
+    uses_in = sql._statements_in.__wrapped__
     with_shortening = {text: uses_in(text, None) for text in jumbles(400)}
     monkeypatch.setattr(sql, "shortened", str)
     for text, uses in with_shortening.items():

@@ -23,6 +23,7 @@ from tests.trifacta.build import (
     object_rule,
     parameter,
     said,
+    sql_input,
     table_output,
     value_rule,
 )
@@ -113,6 +114,127 @@ def test_a_script_may_not_write_through_a_shared_connection(promoted):
     keys["target"] = {"connections": [WAREHOUSE]}
     assert promoted("select * from countries", **keys).findings == []
     assert codes(promoted("truncate table countries", **keys).findings) == ["misplaced"]
+
+
+SHARED_CONNECTION = {
+    "places": PLACES | {"connections": [{"shared": "warehouse"}]},
+    "target": {"connections": [WAREHOUSE]},
+}
+DELETE = "delete from REF.GEO.COUNTRIES"
+
+
+def tables_of(result):
+    return result.find("$.locations[?(@.subject =~ '^script:' && @.kind == 'database')].after")
+
+
+@cases(
+    "sql",
+    before_a_grant=f"{DELETE}; grant select on s.t to bob",
+    after_analyze=f"analyze s.t; {DELETE}",
+    before_a_copy=f"{DELETE}; copy t from 'gs://reference/a' csv",
+    after_use="use REF; vacuum; use schema GEO; alter session set timezone = 'UTC'; delete from COUNTRIES",
+    after_a_comment_with_a_quote=f"call a()--don't\n; {DELETE}; call b('x')",
+    after_a_path=f"remove @landing/in/*; {DELETE}; remove @landing/*/old",
+    after_a_body=f"do $x$ it's; $$ $x$; {DELETE}; call b('x')",
+    after_a_quote_in_a_string=f"call a(''''); {DELETE}; call b('''')",
+    first_in_a_block=f"begin {DELETE}; call a(); end",
+    in_a_condition=f"if exists (select 1) then {DELETE}; end if",
+    in_the_other_branch=f"if a then call b(); else {DELETE}; end if",
+    in_a_handler=f"begin call a(); exception when others then {DELETE}; end",
+    made_in_a_block="begin select * into REF.GEO.COUNTRIES from #t; exec a; end",
+)
+def test_a_statement_that_is_not_understood_hides_no_other(case_file, promoted, sql):
+    result = promoted(sql)
+    assert (codes(result.errors), tables_of(result)) == (["misplaced"], ["REF.GEO.COUNTRIES"])
+    assert NOT_PARSED in dry_run(case_file(sql)).real.prediction.log.unchecked
+
+
+@cases(
+    "sql, vendor, tables",
+    a_string=(f"call a('; {DELETE}; ')", "postgres", []),
+    a_body=(f"do $$ begin null; {DELETE}; end $$", "postgres", []),
+    a_long_string=(f"execute immediate '''select 'a; {DELETE}; '\n'''", "bigquery", []),
+    a_comment=(f"call a()-- ; {DELETE}", "postgres", []),
+    a_bigquery_comment=(f"call a() #old; {DELETE}", "bigquery", []),
+    a_variable=("declare n int; begin null; select 1 into n from t; end", "oracle", []),
+    a_returned_value=("begin null; delete from t returning a into n; end", "oracle", ["t"]),
+    a_table_variable=("declare @t table (a int); insert into @t select 1; delete from @t", "sqlserver", []),
+    a_privilege=("begin grant delete on REF.GEO.COUNTRIES to bob; end", "postgres", []),
+    an_unknown_database=("use REF.GEO; use identifier($db); delete from t", "snowflake", ["t"]),
+)
+def test_splitting_a_script_invents_no_table(saved, sql, vendor, tables):
+    definition = flow_with(sql, vendor=vendor, connectionId=None)
+    assert tables_of(run(saved(definition), places=PLACES, **DERIVED)) == tables
+
+
+def test_a_manual_change_is_checked_beside_a_statement_that_is_not_understood(promoted):
+    sql = "delete from EDW_DEV.S.T; grant select on EDW_DEV.S.T to bob"
+    assert codes(promoted(sql).findings) == ["leftover"]
+    assert codes(promoted(sql, rules=changes(("EDW_DEV", "EDW_PRD"))).findings) == ["misplaced"]
+    assert promoted(sql, rules=changes(("EDW_DEV", "EDW_PROD"))).findings == []
+
+
+@cases(
+    "sql, expected",
+    created=("create temporary table tmp as select * from countries", []),
+    used_and_dropped=("create temp table tmp (a int); insert into TMP values (1); drop table tmp", []),
+    selected_into=("select * into temp tmp from countries; delete from tmp", []),
+    named_like_its_source=("create temp table countries as select * from countries", []),
+    in_the_sessions_schema=("drop table if exists pg_temp.tmp", []),
+    written_before=("delete from t; create temp table t (a int)", ["misplaced"]),
+    written_after_its_drop=("create temp table t (a int); drop table t; delete from t", ["misplaced"]),
+    created_again=("create temp table t (a int); create table t (a int)", ["misplaced"]),
+    in_another_schema=("create temp table t (a int); delete from s.t", ["misplaced"]),
+    a_lasting_definition=("create global temporary table t (a int)", ["misplaced"]),
+)
+def test_a_temporary_table_needs_no_row(promoted, saved, sql, expected):
+    assert codes(promoted(sql, **SHARED_CONNECTION).findings) == expected
+    assert codes(promoted(f"{sql}; vacuum", **SHARED_CONNECTION).findings) == expected
+    query = saved(flow_with("", sql_input(f"{sql}; select 1")))
+    assert codes(run(query, **DERIVED | SHARED_CONNECTION).errors) == expected
+
+
+@cases(
+    "sql, expected",
+    in_a_shared_schema=("use REF.GEO; create temp table t (a int); delete from t", []),
+    not_understood=("create or replace local temporary table OTHER.S.T (a int); delete from OTHER.S.T", []),
+    in_the_sources_database=("create temp table EDW_DEV.S.T (a int)", ["leftover"]),
+    copied_from_a_table_without_a_row=("create temp table t like OTHER.S.T", ["unplaced"]),
+)
+def test_a_scripts_temporary_table_is_only_searched(promoted, sql, expected):
+    assert codes(promoted(sql).findings) == expected
+
+
+@cases(
+    "table, expected",
+    of_a_region=("`region-us`.INFORMATION_SCHEMA.JOBS", []),
+    of_an_account=("snowflake.account_usage.query_history", []),
+    of_a_server=("master.sys.databases", []),
+    without_its_schema=("msdb..sysjobs", []),
+    of_a_workspace=("system.billing.usage", []),
+    of_the_sources_database=("EDW_DEV.INFORMATION_SCHEMA.TABLES", ["leftover"]),
+    of_a_database_without_a_row=("OTHER.INFORMATION_SCHEMA.TABLES", ["unplaced"]),
+    of_a_project_without_a_row=("other.`region-us`.INFORMATION_SCHEMA.JOBS", ["unplaced"]),
+    an_ordinary_table=("master.dbo.customers", ["unplaced"]),
+)
+def test_a_system_catalogue_needs_no_row(promoted, saved, table, expected):
+    sql = f"select * from {table}"
+    assert codes(promoted(sql).findings) == expected
+    result = run(saved(flow_with("", sql_input(sql))), places=PLACES, **DERIVED)
+    # `derive` moves the source's database in custom SQL.
+    assert codes(result.errors) == [code for code in expected if code != "leftover"]
+    assert "EDW_DEV" not in str(result.find("$.inputs[*].sql"))
+
+
+@cases(
+    "table, expected",
+    of_a_dataset=("sales.INFORMATION_SCHEMA.TABLES", []),
+    of_the_sources_dataset=("sales_dev.INFORMATION_SCHEMA.TABLES", ["leftover"]),
+    of_a_project=("other.INFORMATION_SCHEMA.SCHEMATA", ["unplaced"]),
+)
+def test_a_bigquery_catalogue_may_start_with_a_dataset(promoted, table, expected):
+    fields = {"vendor": "bigquery", "connectionId": None}
+    assert codes(promoted(f"select * from {table}", fields).findings) == expected
 
 
 def test_a_short_name_needs_no_row_if_the_export_names_no_connection(promoted):
@@ -217,7 +339,9 @@ def test_a_manual_change_still_reaches_a_comment(promoted):
 @cases(
     "sql, fields, is_listed",
     parsed=("delete from t", {}, False),
+    a_block_of_known_statements=("begin delete from t; delete from u; end", {}, False),
     a_procedure=("call tidy()", {}, True),
+    a_variable_or_a_table=("begin select 1 into n from t; end", {}, True),
     with_a_parameter=("delete from EDW_.S.T", {"runParameters": [parameter("env", "DEV", 16, "sql")]}, True),
 )
 def test_a_script_whose_tables_are_unknown_is_listed_as_not_checked(case_file, sql, fields, is_listed):

@@ -5,16 +5,17 @@ sqlglot is imported only when there is SQL to read.
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import dropwhile
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_flowmap.model.locations import MILDEST_FIRST, Mode
+from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.sqlshortening import shortened
 
 if TYPE_CHECKING:
@@ -29,8 +30,8 @@ PARAMETER = re.compile(r"\$(?:\{[^{}]*\}|\$[^\W\d]\w*|(?<![\w$]\$)[^\W\d]\w*)")
 # Dialects disagree on whether a backslash escapes a quote. It does in `'O\'Neil'`, but not in `'C:\'`.
 STRING = r"""'(?:[^'\\]++|\\\\|\\'(?=[^\s,;)|+'])|\\)*+'"""
 # `//` and `#` also occur in addresses and in the names of temporary tables.
-_COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)|/(?<!\S/)/[^\n]*|#(?<!\S#)#*\s(?<!\n)[^\n]*"
-_QUOTED_OR_COMMENT = re.compile(rf"""({STRING}|"[^"]*"|`[^`\n]*`|\[[^\]\n']*\])|{_COMMENT}""", re.DOTALL)
+COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)|/(?<!\S/)/[^\n]*|#(?<!\S#)#*\s(?<!\n)[^\n]*"
+_QUOTED_OR_COMMENT = re.compile(rf"""({STRING}|"[^"]*"|`[^`\n]*`|\[[^\]\n']*\])|{COMMENT}""", re.DOTALL)
 # The dots in the name of Oracle's link are not those of the table: `app.orders@link.world`.
 _DOMAIN_OF_A_LINK = re.compile(r"(@(?<=[\w\"]@)[\w$#]++)(?:\.[\w$#]++)++")
 _STAND_IN = re.compile(r"flowmap_(\d+)_parameter", re.IGNORECASE)
@@ -40,6 +41,20 @@ _NAME_IN_A_STRING = re.compile(
 )
 _CALL_WITH_A_STRING = re.compile(r"\(\s*+(?:'|\$\$)")
 _STAGE = re.compile(r'@((?:"[^"]*"|[^/"])+)')
+_STARTS_WITH_USE = lazy_regex(r"\s*USE\b", re.IGNORECASE)
+_CREATES_A_TEMPORARY_TABLE = lazy_regex(
+    r"\s*CREATE\s+(?:OR\s+REPLACE\s+)?(?:LOCAL\s+)?(?:TEMP|TEMPORARY|VOLATILE)\s+TABLE\s+"
+    rf"(?:IF\s+NOT\s+EXISTS\s+)?(?P<name>{_PART}(?:\.{_PART})*+)",
+    re.IGNORECASE,
+)
+_SCHEMAS_OF_THE_SESSION = ("pg_temp", "_session")
+_SYSTEM_CATALOGUE = lazy_regex(
+    r"(?:(?:region-[\w-]+\.)?information_schema|pg_catalog|sys"
+    r"|snowflake\.(?:\w+_usage|information_schema)"
+    r"|system\.(?:information_schema|access|billing|compute|lakeflow|query|runtime|metadata)"
+    r"|(?:master|msdb|tempdb)\.(?:information_schema|sys|(?:dbo)?(?=\.(?:sys|spt_))))\.[^.]+",
+    re.IGNORECASE,
+)
 
 
 class Tables(Struct, frozen=True):
@@ -55,12 +70,38 @@ class Tables(Struct, frozen=True):
 
     A stage is in a schema like a table, but contains files.
     """
+    temporary_read: tuple[str, ...] = ()
+    temporary_written: tuple[str, ...] = ()
+    """The names in `read` and in `written` that there always mean a temporary table of the session."""
+
+
+class Reading(NamedTuple):
+    """What is known about statements that run one after the other."""
+
+    tables: Tables
+    modes: dict[str, Mode]
+    is_complete: bool
+    """Whether every statement was understood."""
 
 
 class _Use(Struct, frozen=True):
-    name: str
+    parts: tuple[str, ...]
     access: Literal["read", "write", "stage"]
     mode: Mode | None = None
+    is_temporary: bool = False
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.parts)
+
+
+class _Statement(Struct, frozen=True):
+    """One statement by itself. Its names are as it spells them."""
+
+    key: str
+    uses: tuple[_Use, ...] = ()
+    level: str = ""
+    """What a `USE` chooses: `catalog`, `database`, `schema`, or empty if it does not say."""
 
 
 @lru_cache(maxsize=8192)
@@ -69,49 +110,86 @@ def tables_in(text: str, dialect: str | None = None) -> Tables | None:
 
     `dialect` is sqlglot's name for the dialect to try first. After `USE name`, later tables get that prefix.
     """
-    uses = _uses_in(text, dialect)
-    if uses is None:
-        return None
-
-    def names(*accesses: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(use.name for use in uses if use.access in accesses))
-
-    return Tables(names("read", "stage"), names("write"), names("stage"))
+    statements = _statements_in(text, dialect)
+    return None if statements is None else _tables(list(_in_one_session(statements)))
 
 
 def modes_in(text: str, dialect: str | None = None) -> dict[str, Mode]:
     """The write mode of each written table. If there are several, the most destructive one counts."""
-    modes = [(use.name, use.mode) for use in _uses_in(text, dialect) or () if use.mode]
+    return _modes(_in_one_session(_statements_in(text, dialect) or ()))
+
+
+def reading_of(texts: Iterable[str], dialect: str | None = None) -> Reading:
+    """Parses each text by itself, so that one which is not understood hides only its own tables."""
+    statements: list[_Statement] = []
+    is_complete = True
+    for text in texts:
+        understood = _statements_in(text, dialect)
+        is_complete = is_complete and understood is not None
+        statements += _effect_on_the_session(text, dialect) if understood is None else understood
+    uses = list(_in_one_session(statements))
+    return Reading(_tables(uses), _modes(uses), is_complete)
+
+
+def _effect_on_the_session(text: str, dialect: str | None) -> tuple[_Statement, ...]:
+    """What the first words of a statement that is not understood mean for the later ones."""
+    if _STARTS_WITH_USE.match(text):
+        return (_Statement("use"),)  # an earlier `USE` no longer applies
+    if created := _CREATES_A_TEMPORARY_TABLE.match(text):
+        return _statements_in(f"CREATE TEMPORARY TABLE {created['name']}", dialect) or ()
+    return ()
+
+
+def _tables(uses: list[_Use]) -> Tables:
+    def names(*accesses: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(use.name for use in uses if use.access in accesses))
+
+    def temporary(access: str) -> tuple[str, ...]:
+        lasting = {use.name for use in uses if use.access == access and not use.is_temporary}
+        return tuple(name for name in names(access) if name not in lasting)
+
+    tables = Tables(names("read", "stage"), names("write"), names("stage"))
+    if any(use.is_temporary for use in uses):
+        return replace(tables, temporary_read=temporary("read"), temporary_written=temporary("write"))
+    return tables
+
+
+def _modes(uses: Iterable[_Use]) -> dict[str, Mode]:
+    modes = [(use.name, use.mode) for use in uses if use.mode]
     return dict(sorted(modes, key=lambda pair: MILDEST_FIRST.index(pair[1])))
 
 
 @lru_cache(maxsize=8192)
-def _uses_in(text: str, dialect: str | None) -> tuple[_Use, ...] | None:
+def _statements_in(text: str, dialect: str | None) -> tuple[_Statement, ...] | None:
     if len(text) > LONGEST:
         return None
     text = _DOMAIN_OF_A_LINK.sub(r"\1", with_plain_names(text))
     parameters = list(dict.fromkeys(PARAMETER.findall(text)))
     numbers = {parameter: number for number, parameter in enumerate(parameters)}
     plain = PARAMETER.sub(lambda match: f"flowmap_{numbers[match[0]]}_parameter", text)
-    uses = _uses_in_plain(shortened(plain), dialect)
-    return uses and tuple(
-        replace(use, name=_STAND_IN.sub(lambda match: _parameter(match, parameters), use.name))
-        for use in uses
-    )
+    statements = _statements_in_plain(shortened(plain), dialect)
+    if statements is None or not parameters:
+        return statements
+
+    def with_parameters(use: _Use) -> _Use:
+        parts = (_STAND_IN.sub(lambda match: _parameter(match, parameters), part) for part in use.parts)
+        return replace(use, parts=tuple(parts))
+
+    return tuple(replace(each, uses=tuple(map(with_parameters, each.uses))) for each in statements)
 
 
 # After shortening, queries that differed only in their columns and conditions share one parse.
 @lru_cache(maxsize=1024)
-def _uses_in_plain(text: str, dialect: str | None) -> tuple[_Use, ...] | None:
-    statements = parsed(text, dialect)
-    if statements is None:
+def _statements_in_plain(text: str, dialect: str | None) -> tuple[_Statement, ...] | None:
+    trees = parsed(text, dialect)
+    if trees is None:
         return None
     try:
-        return tuple(_uses(statements))
+        return tuple(filter(None, map(_statement_of, trees)))
     except _NotUnderstood:
         return None
     finally:
-        _release(statements)
+        _release(trees)
 
 
 def _release(statements: "list[exp.Expression]") -> None:
@@ -119,6 +197,14 @@ def _release(statements: "list[exp.Expression]") -> None:
     for statement in statements:
         for node in statement.dfs():
             node.parent = None
+
+
+def is_system_catalogue(name: str) -> bool:
+    """Whether the table describes the server or the account, under a name that the vendor has fixed.
+
+    `sales.information_schema.tables` is not one, since it describes the database `sales`.
+    """
+    return _SYSTEM_CATALOGUE.fullmatch(name) is not None
 
 
 def with_plain_names(text: str) -> str:
@@ -192,36 +278,61 @@ def _is_understood(statement: "exp.Expression") -> bool:
     return statement.key in _READS | _WRITES | _NO_TABLES
 
 
-def _uses(statements: "list[exp.Expression]") -> Iterator[_Use]:
+def _statement_of(tree: "exp.Expression") -> _Statement | None:
+    if tree.key == "alter" and tree.text("kind").upper() == "SESSION":
+        raise _NotUnderstood
+    if tree.key != "use":
+        return _Statement(tree.key, tuple(_tables_of(tree)))
+    level = tree.text("kind").lower()
+    if level not in ("", "catalog", "database", "schema"):
+        return None  # a role or a warehouse
+    parts = _parts(tree.this)
+    if not parts:
+        raise _NotUnderstood
+    return _Statement("use", (_Use(parts, "read"),), level)
+
+
+def _in_one_session(statements: Iterable[_Statement]) -> Iterator[_Use]:
+    """The uses of tables, with what earlier statements say: the database in use, and what is temporary."""
     in_use: dict[str, str] = {}
+    temporary: set[str] = set()
     for statement in statements:
         if statement.key == "use":
             in_use = _after_use(statement, in_use)
             continue
-        if statement.key == "alter" and statement.text("kind").upper() == "SESSION":
-            raise _NotUnderstood
-        leading = [in_use.get("catalog") or in_use.get("database"), in_use.get("schema")]
-        for parts, use in _tables_of(statement):
-            yield replace(use, name=".".join([*filter(None, leading[: max(3 - len(parts), 0)]), *parts]))
+        uses = [_completed(use, in_use) for use in statement.uses] if in_use else statement.uses
+        for use in uses:
+            # A plain `CREATE TABLE` makes a lasting table, even beside a temporary one of the same name.
+            is_created = use.access == "write" and statement.key in ("create", "select")
+            is_known = not is_created and use.name.casefold() in temporary
+            yield replace(use, is_temporary=True) if is_known else use
+        written = [use for use in uses if use.access == "write"]
+        if statement.key == "drop" or (statement.key == "alter" and len(written) > 1):
+            temporary -= {use.name.casefold() for use in written}  # dropped or renamed
+        else:
+            temporary |= {use.name.casefold() for use in written if use.is_temporary}
 
 
-def _after_use(statement: "exp.Expression", in_use: dict[str, str]) -> dict[str, str]:
+def _completed(use: _Use, in_use: dict[str, str]) -> _Use:
+    leading = [in_use.get("catalog") or in_use.get("database"), in_use.get("schema")]
+    missing = leading[: max(3 - len(use.parts), 0)]
+    return replace(use, parts=(*filter(None, missing), *use.parts))
+
+
+def _after_use(statement: _Statement, in_use: dict[str, str]) -> dict[str, str]:
     """The catalog or database, and the schema, that apply to the names after this `USE` statement."""
-    kind = statement.text("kind").lower()
-    if kind not in ("", "catalog", "database", "schema"):
-        return in_use  # a role or a warehouse
-    parts = _parts(statement.this)
+    if not statement.uses:
+        return {}
+    level, parts = statement.level, statement.uses[0].parts
     if len(parts) > 1:
         return {"database": parts[-2], "schema": parts[-1]}
-    if not parts:
-        raise _NotUnderstood
     # Below a catalog, Databricks takes `DATABASE` as another word for `SCHEMA`.
-    if kind == "schema" or (kind != "catalog" and "catalog" in in_use):
+    if level == "schema" or (level != "catalog" and "catalog" in in_use):
         return in_use | {"schema": parts[0]}
-    return {kind or "database": parts[0]}
+    return {level or "database": parts[0]}
 
 
-def _tables_of(statement: "exp.Expression") -> Iterator[tuple[list[str], _Use]]:
+def _tables_of(statement: "exp.Expression") -> Iterator[_Use]:
     from sqlglot import exp
 
     nodes = [node for node in statement.dfs(prune=_is_leaf) if isinstance(node, exp.Expression)]
@@ -243,8 +354,26 @@ def _tables_of(statement: "exp.Expression") -> Iterator[tuple[list[str], _Use]]:
         # Nothing can be inserted into a CTE, so a target with a CTE's name is a table.
         is_filled = id(table) in written and statement.key in ("insert", "create")
         if id(table) not in references and (is_filled or not _is_cte(table, ctes)):
-            yield _parts(table), _Use("", "write" if id(table) in written else "read", written.get(id(table)))
-    yield from ((parts, _Use("", "stage")) for parts in map(_stage, nodes) if parts)
+            access: Literal["read", "write"] = "write" if id(table) in written else "read"
+            yield _Use(_parts(table), access, written.get(id(table)), _says_temporary(table))
+    yield from (_Use(tuple(parts), "stage") for parts in map(_stage, nodes) if parts)
+
+
+def _says_temporary(table: "exp.Table") -> bool:
+    """Whether the statement itself shows that the table lasts only for the session."""
+    if table.db.casefold() in _SCHEMAS_OF_THE_SESSION:
+        return True
+    if table.arg_key not in ("this", "tables"):
+        return False
+    owner = table.parent
+    if owner and owner.key == "schema":  # a name with its columns
+        owner = owner.parent
+    if owner is None or owner.key != "create":
+        return bool(owner and owner.args.get("temporary"))  # `SELECT … INTO TEMP` and `DROP TEMPORARY`
+    properties = owner.args.get("properties")
+    keys = {each.key for each in properties.expressions} if properties else set()
+    # In Oracle, only the rows of a `GLOBAL TEMPORARY` table are temporary. The table stays.
+    return "globalproperty" not in keys and not keys.isdisjoint(("temporaryproperty", "volatileproperty"))
 
 
 def _is_leaf(node: "exp.Expr") -> bool:
@@ -355,13 +484,13 @@ def _sees(table: "exp.Table", inside: "exp.CTE | None", clause: "exp.With", plac
     return is_after_union if place == (inside.index or 0) else bool(clause.args.get("recursive"))
 
 
-def _parts(table: object) -> list[str]:
+def _parts(table: object) -> tuple[str, ...]:
     from sqlglot import exp
 
     if not isinstance(table, exp.Table) or _is_named_at_run_time(table):
         raise _NotUnderstood
     written = [name for key in ("catalog", "db", "this") for name in _names_in(table.args.get(key))]
-    return list(dropwhile(lambda name: not name, written))
+    return tuple(dropwhile(lambda name: not name, written))
 
 
 def _names_in(part: "exp.Expression | str | None") -> list[str]:

@@ -6,11 +6,12 @@ from pytest_flowmap.files.node import Node
 from pytest_flowmap.model.locations import Location
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.text import Suggester
+from pytest_flowmap.platforms.sql import is_system_catalogue
 from pytest_flowmap.platforms.trifacta.apply.state import State
 from pytest_flowmap.platforms.trifacta.derive.edits import quoted_names
 from pytest_flowmap.platforms.trifacta.package.locations import has_unread_query, tables_in_query
 from pytest_flowmap.platforms.trifacta.package.model import Endpoint
-from pytest_flowmap.platforms.trifacta.package.scripts import tables_in_script
+from pytest_flowmap.platforms.trifacta.package.scripts import reading_of_script
 from pytest_flowmap.platforms.trifacta.package.templates import where
 from pytest_flowmap.platforms.trifacta.target import tables
 
@@ -65,8 +66,12 @@ def _needed(state: State, endpoint: Endpoint) -> list[Location]:
     return [
         location
         for location in found
-        if location.after and location.after not in made and not _CATALOGUES.search(location.after)
+        if location.after and location.after not in made and not _is_catalogue(location.after)
     ]
+
+
+def _is_catalogue(name: str) -> bool:
+    return is_system_catalogue(name) or _CATALOGUES.search(name) is not None
 
 
 def _check_case(state: State, dataset: Endpoint, location: Location, in_target: _TargetTables) -> None:
@@ -87,7 +92,8 @@ def _check_case(state: State, dataset: Endpoint, location: Location, in_target: 
 
 def check_tables(state: State) -> None:
     scripts = (setting for setting in state.package.settings if setting.script)
-    has_unread_script = any(tables_in_script(script, state.text_of(script)) is None for script in scripts)
+    readings = (reading_of_script(script, state.text_of(script)) for script in scripts)
+    has_unread_script = not all(reading.is_complete for reading in readings)
     if has_unread_script or any(map(has_unread_query, state.endpoints)):
         state.log.not_checked("the tables in SQL that cannot be parsed")
     needed = [(endpoint, location) for endpoint in state.endpoints for location in _needed(state, endpoint)]

@@ -8,7 +8,7 @@ from msgspec.structs import astuple, replace
 from pytest_flowmap.model.locations import Access, Location, Mode
 from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.model.subjects import Subject
-from pytest_flowmap.platforms.sql import Tables, modes_in, tables_in
+from pytest_flowmap.platforms.sql import Tables, is_system_catalogue, modes_in, tables_in
 from pytest_flowmap.platforms.trifacta.package.model import Connection, Endpoint
 from pytest_flowmap.platforms.trifacta.package.templates import WILDCARD, is_approximate, resolved, where
 
@@ -135,7 +135,10 @@ def _replaced_connection(dataset: Endpoint) -> str | None:
 def _table_location(
     common: Location, before: str | None, after: str | None, *, has_connection: bool
 ) -> Location:
-    names_a_database = len(table_names(after or before or "")) > 2
+    name = after or before or ""
+    if common.access == "read" and is_system_catalogue(name):
+        return replace(common, before=before, after=after, is_relative=True)
+    names_a_database = _names_a_database(name, is_bigquery=common.keeps_case)
     return replace(
         common,
         before=before,
@@ -143,6 +146,14 @@ def _table_location(
         is_relative=has_connection and not names_a_database,
         is_global=common.keeps_case and names_a_database,
     )
+
+
+def _names_a_database(name: str, *, is_bigquery: bool) -> bool:
+    names = table_names(name.upper())
+    # BigQuery's `sales.INFORMATION_SCHEMA.TABLES` starts with a dataset. Only `SCHEMATA` is a project's.
+    if is_bigquery and len(names) == 3 and names[1] == "INFORMATION_SCHEMA":
+        return names[2].startswith("SCHEMATA")
+    return len(names) > 2
 
 
 def _query_locations(endpoint: Endpoint, common: Location) -> Iterator[Location]:
@@ -159,15 +170,19 @@ def table_locations(
     common: Location, before: Tables, after: Tables, modes: dict[str, Mode], *, has_connection: bool
 ) -> Iterator[Location]:
     """A location for each table in SQL. `common` has what they all share."""
-    lists: list[tuple[Access, tuple[str, ...], tuple[str, ...]]] = [
-        ("read", before.read, after.read),
-        ("write", before.written, after.written),
+    lists: list[tuple[Access, tuple[str, ...], tuple[str, ...], tuple[str, ...]]] = [
+        ("read", before.read, after.read, after.temporary_read),
+        ("write", before.written, after.written, after.temporary_written),
     ]
-    for access, exported, predicted in lists:
+    for access, exported, predicted, temporary in lists:
         for old, new in paired_tables(exported, predicted):
             mode = modes.get(new or "") if access == "write" else None
-            table = _table_location(common, old, new, has_connection=has_connection)
-            yield replace(table, access=access, is_removed=new is None, mode=mode)
+            own = replace(common, access=access, is_removed=new is None, mode=mode)
+            if new in temporary:
+                # It belongs to one session, so environments do not share it even on a shared connection.
+                yield replace(own, before=old, after=new, is_relative=True, behind=None)
+            else:
+                yield _table_location(own, old, new, has_connection=has_connection)
 
 
 def paired_tables(before: tuple[str, ...], after: tuple[str, ...]) -> list[tuple[str | None, str | None]]:

@@ -2,17 +2,28 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_flowmap.model.locations import Access, Mode
 from pytest_flowmap.model.regexes import lazy_regex
-from pytest_flowmap.platforms.sql import STRING, Tables, modes_in, tables_in, without_comments
+from pytest_flowmap.platforms.sql import (
+    LONGEST,
+    STRING,
+    Reading,
+    Tables,
+    reading_of,
+    tables_in,
+    without_comments,
+)
 from pytest_flowmap.platforms.trifacta.package.model import Setting
+from pytest_flowmap.platforms.trifacta.package.statements import statements_in
 
+# In another dialect, SQL Server's table variable `@t` would be a stage.
+_DIALECTS = {"bigquery": "bigquery", "sqlserver": "tsql"}
 _QUOTED = rf"""{STRING}|"[^"]*"|`[^`\n]*`"""
 # In an unknown statement, `/*` and `--` may be part of a path, as in `REMOVE @stage/in/*`.
 _CERTAIN_COMMENT = lazy_regex(rf"({_QUOTED})|(?<![^\s;(),])(?:--[^\n]*|/\*(?!!).*?\*/)", re.DOTALL)
-_STATEMENT = lazy_regex(rf"(?:{_QUOTED}|[^;])+")
 _URI = r"""['"](?P<uri>(?:s3[an]?|gc?s|abfss?|wasbs?)://[^'"]+)['"]"""
 _FLAGS = re.IGNORECASE | re.DOTALL
 _WRITES_FILES = lazy_regex(
@@ -32,7 +43,7 @@ class File(NamedTuple):
 
 
 def _dialect(script: Setting) -> str | None:
-    return "bigquery" if script.script and script.script.vendor == "bigquery" else None
+    return _DIALECTS.get(script.script.vendor) if script.script else None
 
 
 def _has_parameters(script: Setting) -> bool:
@@ -40,26 +51,34 @@ def _has_parameters(script: Setting) -> bool:
     return script.script is not None and script.script.has_parameters
 
 
-def tables_in_script(script: Setting, text: str) -> Tables | None:
-    """`text` is the script's, before or after the manual changes. None if its tables are not known."""
-    return None if _has_parameters(script) else tables_in(text, _dialect(script))
+def reading_of_script(script: Setting, text: str) -> Reading:
+    """`text` is the script's, before or after the manual changes."""
+    if _has_parameters(script) or len(text) > LONGEST:
+        return Reading(Tables(), {}, is_complete=False)
+    return _reading_of(text, _dialect(script))
 
 
-def modes_in_script(script: Setting, text: str) -> dict[str, Mode]:
-    return modes_in(text, _dialect(script))
+@lru_cache(maxsize=1024)
+def _reading_of(text: str, dialect: str | None) -> Reading:
+    if tables_in(text, dialect) is not None:
+        return reading_of([text], dialect)
+    statements = statements_in(text, dialect)
+    certain = [statement.text for statement in statements if not statement.may_set_a_variable]
+    reading = reading_of(certain, dialect)
+    return reading if len(certain) == len(statements) else reading._replace(is_complete=False)
 
 
 def code_of(script: Setting, text: str) -> str:
     """The text without its comments."""
-    if tables_in_script(script, text) is not None:
+    if not _has_parameters(script) and tables_in(text, _dialect(script)) is not None:
         return without_comments(text)
     return _CERTAIN_COMMENT.sub(lambda match: match[1] or " ", text)
 
 
 def files_in_script(script: Setting, text: str) -> list[File]:
     """The files that it loads or exports. Patterns find them, since sqlglot parses few such statements."""
-    statements = () if _has_parameters(script) else _STATEMENT.findall(code_of(script, text))
-    return [file for statement in statements for file in _files_in(statement)]
+    statements = () if _has_parameters(script) else statements_in(text, _dialect(script))
+    return [file for statement in statements for file in _files_in(statement.text)]
 
 
 def _files_in(statement: str) -> Iterator[File]:

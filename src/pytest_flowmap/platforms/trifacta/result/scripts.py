@@ -11,12 +11,7 @@ from pytest_flowmap.platforms.sql import Tables
 from pytest_flowmap.platforms.trifacta.apply.state import State
 from pytest_flowmap.platforms.trifacta.package.locations import table_locations, table_names
 from pytest_flowmap.platforms.trifacta.package.model import Connection, Setting
-from pytest_flowmap.platforms.trifacta.package.scripts import (
-    code_of,
-    files_in_script,
-    modes_in_script,
-    tables_in_script,
-)
+from pytest_flowmap.platforms.trifacta.package.scripts import code_of, files_in_script, reading_of_script
 from pytest_flowmap.platforms.trifacta.result.locations import mapped_connection
 
 
@@ -28,7 +23,7 @@ class InScript(NamedTuple):
 
 def text_of_script(state: State, script: Setting) -> DecidingText:
     text = state.text_of(script)
-    tables = tables_in_script(script, text) or Tables()
+    tables = reading_of_script(script, text).tables
     # An inferred row may be about a schema of the same name on another connection, so that stays doubtful.
     names = (*tables.read, *tables.written) if state.log.places else ()
     databases = (table_names(name)[0] for name in names if "." in name)
@@ -56,24 +51,31 @@ def locations_in_script(state: State, script: Setting, text: str) -> Iterator[Lo
     connection, vendor, _ = script.script
     # A subject of its own, since no rule or swap for the job's output moves these.
     subject = replace(script.subject, kind="script")
-    if after := tables_in_script(script, text):
-        common = Location(
-            subject,
-            None,
-            "database",
-            None,
-            None,
-            behind=_location_of(state, connection) if connection else None,
-            keeps_case=vendor == "bigquery",
-            is_hosted=vendor in ("bigquery", "snowflake"),
-        )
-        before = tables_in_script(script, script.text) or Tables()
-        # A script runs on a connection even if the export does not say on which.
-        yield from table_locations(common, before, after, modes_in_script(script, text), has_connection=True)
+    common = Location(
+        subject,
+        None,
+        "database",
+        None,
+        None,
+        behind=_location_of(state, connection) if connection else None,
+        keeps_case=vendor == "bigquery",
+        is_hosted=vendor in ("bigquery", "snowflake"),
+    )
+    reading = reading_of_script(script, text)
+    before, after = _lasting(reading_of_script(script, script.text).tables), _lasting(reading.tables)
+    # A script runs on a connection even if the export does not say on which.
+    yield from table_locations(common, before, after, reading.modes, has_connection=True)
     exported, files = files_in_script(script, script.text), files_in_script(script, text)
     for index, (uri, access, mode) in enumerate(files):
         old = exported[index].uri if len(exported) == len(files) else None
         yield Location(subject, access, "storage", old, uri, is_global=True, mode=mode)
+
+
+def _lasting(tables: Tables) -> Tables:
+    """Without the temporary tables, which neither a row of places nor a policy is about."""
+    read = tuple(name for name in tables.read if name not in tables.temporary_read)
+    written = tuple(name for name in tables.written if name not in tables.temporary_written)
+    return Tables(read, written)
 
 
 def _location_of(state: State, connection: Connection) -> Location:

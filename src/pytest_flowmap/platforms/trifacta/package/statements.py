@@ -1,0 +1,76 @@
+"""Splits an SQL script into statements. sqlglot cannot, since it refuses a script for one unknown part."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pytest_flowmap.model.regexes import lazy_regex
+from pytest_flowmap.platforms.sql import COMMENT, STRING
+
+_FLAGS = re.IGNORECASE | re.DOTALL
+# BigQuery has strings in three quotes. Elsewhere, three quotes start a string whose first character is one.
+_LONG_STRING = r"\"{3}.*?\"{3}|'{3}.*?'{3}"
+_BODY = r"\$(?P<tag>\w*)\$.*?\$(?P=tag)\$"
+_QUOTED = rf"""{_BODY}|{STRING}|"[^"]*"|`[^`\n]*`|\[[^\]\n']*\]"""
+# In a path, as in `REMOVE @stage/in/*`, `/*` and `--` start no comment.
+_PATH = r"""(?:@[\w.%~$]+|\w+:/)/[^\s;'")]*"""
+_TOKEN = lazy_regex(rf"{_QUOTED}|{_PATH}|(?P<comment>{COMMENT})|[\w$@.]+|.", _FLAGS)
+_BIGQUERY_TOKEN = lazy_regex(rf"{_LONG_STRING}|{_QUOTED}|(?P<comment>{COMMENT}|#[^\n]*)|[\w$@.]+|.", _FLAGS)
+
+_CONTROL_WORD = lazy_regex(
+    r"\s*(?:\w+\s*:\s*)?(?:BEGIN|END|DECLARE|IF|ELSE|ELSE?IF|CASE|WHEN|WHILE|FOR|LOOP|REPEAT|EXCEPTION)\b",
+    _FLAGS,
+)
+_FIRST_WORD = lazy_regex(
+    r"SELECT|WITH|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|CREATE|ALTER|DROP|USE|COPY|UNLOAD|EXPORT|LOAD"
+    r"|GRANT|REVOKE|EXPLAIN",
+    _FLAGS,
+)
+_STARTS_A_BLOCK = lazy_regex(r"\bDECLARE\b|\bBEGIN\b(?!\s*(?:;|TRAN(?:SACTION)?\b|WORK\b))", _FLAGS)
+# A name with three parts is always a table.
+_INTO_A_SHORT_NAME = lazy_regex(
+    r"\s*(?:SELECT|WITH)\b.*?(?<!INSERT)(?<!MERGE)\s++INTO\s++(?!TEMP\b|#|[^\s.,]+\.[^\s.,]*\.)", _FLAGS
+)
+
+
+class Statement(NamedTuple):
+    text: str
+    """Without comments."""
+    may_set_a_variable: bool
+    """In a block, the `n` of `SELECT … INTO n` is a variable in most databases, and a table in others."""
+
+
+def statements_in(script: str, dialect: str | None) -> list[Statement]:
+    """The statements, also those inside blocks, conditions and loops. A string is never split."""
+    pattern = _BIGQUERY_TOKEN if dialect == "bigquery" else _TOKEN
+    tokens = [" " if match["comment"] else match[0] for match in pattern.finditer(script)]
+    texts = ["".join(part) for run in _between_semicolons(tokens) for part in _control_and_statement(run)]
+    has_block = _STARTS_A_BLOCK.search("".join(token for token in tokens if token[0] != "'")) is not None
+    return [
+        Statement(text, has_block and _INTO_A_SHORT_NAME.match(text) is not None)
+        for text in texts
+        if text.strip()
+    ]
+
+
+def _between_semicolons(tokens: list[str]) -> Iterator[list[str]]:
+    start, ended = 0, [*tokens, ";"]
+    while start < len(tokens):
+        end = ended.index(";", start)
+        yield tokens[start:end]
+        start = end + 1
+
+
+def _control_and_statement(tokens: list[str]) -> list[list[str]]:
+    """No semicolon comes before the first statement of a block, as in `IF a THEN DELETE FROM t`."""
+    if not _CONTROL_WORD.match("".join(tokens)):
+        return [tokens]
+    depth = 0
+    for index, token in enumerate(tokens):
+        if token == "(":
+            depth += 1
+        elif token == ")":
+            depth -= 1
+        elif depth == 0 and _FIRST_WORD.fullmatch(token):
+            return [tokens[:index], tokens[index:]]
+    return [tokens]
