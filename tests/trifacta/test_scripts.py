@@ -237,6 +237,11 @@ def test_a_bigquery_catalogue_may_start_with_a_dataset(promoted, table, expected
     assert codes(promoted(f"select * from {table}", fields).findings) == expected
 
 
+def test_a_table_named_like_a_database_does_not_follow_that_row(saved):
+    package = saved(flow_with("delete from lab", table_output("lab.sales.out")))
+    assert run(package, places=PLACES, **DERIVED).errors == []
+
+
 def test_a_short_name_needs_no_row_if_the_export_names_no_connection(promoted):
     assert promoted("delete from s.t", {"connectionId": None}).findings == []
 

@@ -72,6 +72,8 @@ class Location(Struct, frozen=True, gc=False):
     """The connection or cluster through which it is reached. That is also listed as a location."""
     is_relative: bool = False
     """Whether `behind` or the server decides where the location is, so that it needs no row of its own."""
+    matches_no_row: bool = False
+    """Whether a row that matches its name is about something else, such as a database of the same name."""
     is_global: bool = False
     """Whether it names a bucket, host or project, and so means the same thing from every environment."""
     is_local: bool = False

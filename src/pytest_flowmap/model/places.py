@@ -196,7 +196,7 @@ class Table:
 
     def matches(self, location: Location, text: str | None, aliases: tuple[str, ...]) -> Matches:
         """`text` is the location's `before` or `after`."""
-        if not text:
+        if not text or location.matches_no_row:
             return NO_MATCH
         if location.kind not in ("storage", "database"):
             return self._named(location.kind, text, aliases)

@@ -64,11 +64,21 @@ def locations_in_script(state: State, script: Setting, text: str) -> Iterator[Lo
     reading = reading_of_script(script, text)
     before, after = _lasting(reading_of_script(script, script.text).tables), _lasting(reading.tables)
     # A script runs on a connection even if the export does not say on which.
-    yield from table_locations(common, before, after, reading.modes, has_connection=True)
+    databases = _databases_in(state, before)
+    for table in table_locations(common, before, after, reading.modes, has_connection=True):
+        is_named_like_a_database = not table.has_moved and (table.after or "").casefold() in databases
+        yield replace(table, matches_no_row=is_named_like_a_database)
     exported, files = files_in_script(script, script.text), files_in_script(script, text)
     for index, (uri, access, mode) in enumerate(files):
         old = exported[index].uri if len(exported) == len(files) else None
         yield Location(subject, access, "storage", old, uri, is_global=True, mode=mode)
+
+
+def _databases_in(state: State, script: Tables) -> set[str]:
+    """The names that the export shows to be databases or schemas, in lower case."""
+    tables = [each for own in state.locations.values() for each in own if each.kind == "database"]
+    names = [*script.read, *script.written, *(table.before or "" for table in tables)]
+    return {table_names(name)[0].casefold() for name in names if "." in name}
 
 
 def _lasting(tables: Tables) -> Tables:
