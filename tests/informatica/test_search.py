@@ -178,3 +178,17 @@ def test_a_tasks_property_is_called_by_its_name(tmp_path):
     keys = {"taskProperties": [{"name": "cloudParamFile", "currentValue": "lake-dev/a.param"}]}
     members = export(package(source(ORACLE, "A"), keys=keys))
     assert findings(tmp_path, members) == [("leftover", "taskProperties[0].cloudParamFile")]
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("SELECT * FROM snowflake.account_usage.query_history", []),
+        ("SELECT * FROM master.sys.tables", []),
+        ("DELETE FROM snowflake.account_usage.query_history", ["unplaced"]),
+        ("SELECT * FROM DEV_DW.INFORMATION_SCHEMA.TABLES", ["misplaced"]),
+    ],
+)
+def test_a_system_catalogue_that_is_read_needs_no_row(tmp_path, sql, expected):
+    members = export(package(source(ORACLE, "T", sql_override=sql)))
+    assert [error.code for error in run_on(tmp_path, members, places=TABLE, derive=True).errors] == expected

@@ -16,7 +16,7 @@ from pytest_flowmap.platforms.informatica.package.mappings import NEW_TARGET
 from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in, substituted
 from pytest_flowmap.platforms.informatica.package.properties import STATEMENTS
 from pytest_flowmap.platforms.informatica.rules.override_file import QUERY
-from pytest_flowmap.platforms.sql import Tables, modes_in, tables_in
+from pytest_flowmap.platforms.sql import Tables, is_system_catalogue, modes_in, tables_in
 
 _SURELY_A_FILE = lazy_regex(r"%2F|\.(csv|tsv|txt|parquet|pqt|avro|gz|xlsx?)$", re.IGNORECASE)
 _PERHAPS_A_FILE = lazy_regex(r"\.(json|xml|orc|zip|dat|out)$", re.IGNORECASE)
@@ -320,6 +320,8 @@ def _database_address(run: Run, endpoint: Effective, field: str, access: Access,
     parts, template = name.parts, ".".join(name.parts)
     has_database = len(run.fill(template).split(".")) > 2 if name.has_database is None else name.has_database
     text, is_approximate = _resolved(run, parts, ".", needs_start=len(parts) > 1)
+    if has_database and access == "read" and is_system_catalogue(_QUOTES.sub("", template)):
+        has_database = False  # its name is the same on every server, so no row can move it
     root = Level()
     if has_database:
         is_overridden = parts[0] == endpoint.saved.properties.get("database")
