@@ -92,6 +92,31 @@ def test_a_sub_taskflow_with_a_parameter_set_also_runs_alone(tmp_path):
     assert "misplaced" in errors_of(run(tmp_path, inner, taskflow("outer", call(inner)), parameterSet="set"))
 
 
+BINDINGS = {
+    '<event eventSource="fileListenerTask:fl_orders"/>': ["misplaced"],
+    "<rest><allowedUsers><user>scheduler</user></allowedUsers></rest>": ["misplaced"],
+    "<rest> <allowedGroups/> </rest><emailProperties><emailTo>team</emailTo></emailProperties>": [],
+}
+
+
+@pytest.mark.parametrize(("binding", "expected"), BINDINGS.items())
+def test_a_sub_taskflow_that_starts_by_itself_also_runs_alone(tmp_path, binding, expected):
+    inner = taskflow(
+        "inner", load("{$input.db}"), inputs(db="DEV_DW") + f"<deployment>{binding}</deployment>"
+    )
+    assert errors_of(run(tmp_path, inner, taskflow("outer", call(inner, db="PROD_DW")))) == expected
+
+
+def test_a_subject_stays_the_same_when_the_tasks_other_starts_are_ruled_out(tmp_path):
+    def subjects(*flows, **rules):
+        return [finding.subject for finding in run(tmp_path, *flows, **rules).findings]
+
+    outer = taskflow("outer", call(INNER, db="DEV_DW"))
+    assert subjects(INNER, outer) == ["target:mt/Out (inner)"]
+    assert subjects(INNER, outer, taskflow="outer") == ["target:mt/Out"]
+    assert subjects(switching(SWITCHES["two steps"]), inputs={"env": "dev"}) == ["target:mt/Out (tf)"]
+
+
 def test_a_glob_need_not_match_the_taskflow_in_between(tmp_path):
     middle = taskflow("middle", call(INNER, db="{$input.to}"), inputs(to=""))
     outer = taskflow("outer", call(middle, to="{$input.to}"), inputs(to="DEV_DW"))
@@ -189,16 +214,16 @@ def switching(steps, env="dev"):
     return taskflow("tf", steps, inputs(env=env) + temporary(db="", env=""))
 
 
-@pytest.mark.parametrize("initial", ["dev", ""])
+@pytest.mark.parametrize("initial", ["dev", "", "prod"])
 @pytest.mark.parametrize("way", SWITCHES)
 def test_a_decision_on_a_given_input(tmp_path, way, initial):
     flow = switching(SWITCHES[way], initial)
     result = run(tmp_path, flow, inputs={"env": "prod"})
     assert (found(result), databases(result)) == ([], ["PROD_DW"])
     [table] = [location for location in result.locations if location.kind == "database"]
-    assert table.before == ("DEV_DW.S.A" if initial else None)
+    assert table.before == "DEV_DW.S.A"
     assert errors_of(run(tmp_path, flow, inputs={"env": "dev"})) == ["misplaced"]
-    assert errors_of(run(tmp_path, flow))
+    assert bool(errors_of(run(tmp_path, flow))) == (initial != "prod")
 
 
 UNDECIDED = {
@@ -237,6 +262,22 @@ def test_a_start_may_replace_an_initial_value_so_that_decides_nothing(tmp_path):
 
 def test_an_initial_value_that_is_the_environments_name_decides(tmp_path):
     assert databases(run(tmp_path, switching(SWITCHES["a field"], "prod"))) == ["PROD_DW"]
+
+
+def test_a_parameter_set_that_is_not_read_leaves_a_decision_open(tmp_path):
+    named = "<parameterSet>set</parameterSet>"
+    flow = taskflow("tf", SWITCHES["two steps"], named + inputs(env="prod"))
+    assert errors_of(run(tmp_path, flow)) == ["misplaced"]
+    assert errors_of(run(tmp_path, flow, inputs={"env": "prod"})) == []
+    (tmp_path / "set").write_text("[Global]\n$$env=prod")
+    assert errors_of(run(tmp_path, flow, parameterSet="set")) == []
+
+
+def test_a_callers_parameter_set_that_is_not_read_leaves_a_decision_open(tmp_path):
+    inner = switching(SWITCHES["two steps"], "prod")
+    assert errors_of(run(tmp_path, inner, taskflow("outer", call(inner)))) == []
+    outer = taskflow("outer", call(inner), "<parameterSet>set</parameterSet>")
+    assert errors_of(run(tmp_path, inner, outer)) == ["misplaced"]
 
 
 def test_a_decision_on_a_number(tmp_path):

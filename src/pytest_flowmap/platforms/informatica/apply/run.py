@@ -33,7 +33,7 @@ def apply_rules(package: Package, rules: Rules, target: Target, log: Log) -> Sta
     chosen += [(task, None) for task in package.beside_tasks(others)]
     the_import = Import(package, rules, target, log)
     runs = []
-    for (task, start), suffix in zip(chosen, _suffixes(chosen), strict=True):
+    for (task, start), suffix in zip(chosen, _suffixes(chosen, selection), strict=True):
         run = Run(task, start, suffix)
         if rules.can_move or rules.source_files.is_given:
             run.exported = _as_exported(task, start, suffix, rules)
@@ -60,14 +60,20 @@ def apply_rules(package: Package, rules: Rules, target: Target, log: Log) -> Sta
     return State(package, rules, target, selection, mapped, replaced, runs)
 
 
-def _suffixes(chosen: list[tuple[Task, Start | None]]) -> list[str]:
+def _suffixes(chosen: list[tuple[Task, Start | None]], selection: Selection) -> list[str]:
     """Suffixes that tell apart several starts of one task, and a mapping from a task of the same name."""
     things: list[tuple[Subject, str | None]] = []
     for task, start in chosen:
         flow = start.flows[0].name if start and start.flows else None
         family = "task" if task.kind == "mapping" else task.kind
         things.append((Subject(family, task.label), flow if start else task.kind))
-    return [subject.suffix for subject in made_unique(things)]
+    # A baseline or `allow` names the subject, so a start keeps its suffix when the others are ruled out.
+    ruled_out = [
+        (subject, None)
+        for (subject, _), (_, start) in zip(things, chosen, strict=True)
+        if start and start.task in selection.with_other_starts
+    ]
+    return [subject.suffix for subject in made_unique([*things, *ruled_out])[: len(things)]]
 
 
 def _as_exported(task: Task, start: Start | None, suffix: str, rules: Rules) -> Run:

@@ -1,5 +1,6 @@
 """Chooses the tasks that `rules.tasks` names, and finds how the taskflows of `rules.taskflow` start them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
@@ -23,7 +24,8 @@ from pytest_flowmap.platforms.informatica.rules.calls import (
     inputs_of_a_case,
 )
 from pytest_flowmap.platforms.informatica.rules.findings import report_on
-from pytest_flowmap.platforms.informatica.rules.reader import Rules
+from pytest_flowmap.platforms.informatica.rules.parameter_file import Line
+from pytest_flowmap.platforms.informatica.rules.reader import Input, Rules
 from pytest_flowmap.platforms.informatica.rules.unknown_values import why_unknown
 
 _MOST_CALLS = 10_000
@@ -59,6 +61,9 @@ class Selection:
         self.faults: list[Fault] = []
         self.started_tasks: set[Asset] = set()
         """The tasks that those taskflows start, whether or not they are chosen."""
+        self.with_other_starts: set[Asset] = set()
+        """If some starts cannot happen here: the tasks that would have several with those."""
+        self._has_left_out_paths = False
         self._steps: dict[Start, tuple[Step, Call]] = {}
         started = self._choose_taskflows(rules.taskflows) if rules.taskflows else {}
         self.starts = [start for task in self.tasks for start in started.get(task) or [Start(task)]]
@@ -150,13 +155,16 @@ class Selection:
         starts: dict[Asset, list[Start]] = {}
         for asset in sorted(flows, key=called.__contains__):
             # A parameter set gives its values only to a taskflow that is started by itself.
-            if asset in named or asset not in self.flows or flows[asset].parameter_set:
+            runs_alone = flows[asset].starts_by_itself or flows[asset].parameter_set
+            if runs_alone or asset in named or asset not in self.flows:
                 starts[asset] = self._starts_in(asset)
         if left_out := [asset.name for asset in flows if asset not in starts]:
             self._log.not_checked(
                 f"starting {listed(left_out, 3)} without the calling taskflow, which needs the name in "
                 "rules.taskflow"
             )
+        if left_out or self._has_left_out_paths:
+            self.with_other_starts = self._started_in_several_ways(list(flows))
         return {asset: starts[asset] for asset in flows if asset in starts}
 
     def _called_by(self, callers: list[Asset]) -> set[Asset]:
@@ -172,43 +180,65 @@ class Selection:
         return called
 
     def _starts_in(self, outermost: Asset) -> list[Start]:
-        export = self._package.export
         starts: list[Start] = []
+        for rule in self._input_rules(outermost).values():
+            self._log.hit(rule)
+        for flows, call in self._calls_from(outermost, self.faults, on_every_path=False):
+            self._record(flows[0], call)
+            for start, step in self._starts_by(call, flows):
+                starts.append(start)
+                self._steps.setdefault(start, (step, call))
+        return starts
+
+    def _started_in_several_ways(self, matched: list[Asset]) -> set[Asset]:
+        """The tasks that have several starts if each taskflow runs by itself and takes every path."""
+        starts: set[Start] = set()
+        for outermost in matched:
+            for flows, call in self._calls_from(outermost, [], on_every_path=True):
+                starts.update(start for start, _ in self._starts_by(call, flows))
+        counts = Counter(start.task for start in starts)
+        return {task for task, count in counts.items() if count > 1}
+
+    def _calls_from(
+        self, outermost: Asset, faults: list[Fault], *, on_every_path: bool
+    ) -> Iterator[tuple[tuple[Asset, ...], Call]]:
+        """Its own run and those of its sub-taskflows, each with the taskflows that it runs in."""
+        export = self._package.export
         pending: list[tuple[tuple[Asset, ...], Inputs | None]] = [((outermost,), None)]
         for flows, handed in pending:
             if len(pending) > _MOST_CALLS:
                 problem = f"`{outermost.name}` is past the limit of {_MOST_CALLS:,} calls of sub-taskflows."
                 raise FlowmapError(problem, export.position(outermost))
             asset = flows[0]
-            flow = self._package.taskflow(asset, self.faults)
+            flow = self._package.taskflow(asset, faults)
             if flow is None:
                 continue
-            if handed is None:
-                inputs = inputs_of_a_case(flow, self._given(asset, flow), self._log.environment)
-            else:
-                inputs = inputs_from_a_step(flow, handed)
+            inputs = self._inputs_of(asset, flow) if handed is None else inputs_from_a_step(flow, handed)
             read_xml = partial(kinds.parse_xml, export.archive, export.members[asset], is_shared=True)
-            call = Call(flow, inputs, read_xml, self._log)
-            self._record(asset, call)
-            for step, given, as_exported in call.tasks():
-                for task in self._tasks_of(step, asset):
-                    starts.append(Start(task, flows, given, as_exported, step.depends_on_a_branch))
-                    self._steps.setdefault(starts[-1], (step, call))
+            call = Call(flow, inputs, None if on_every_path else read_xml, self._log)
+            yield flows, call
             for step, inputs in call.subflows():
                 inner = self._inner(step, asset)
-                if inner is None:
-                    self._log.not_checked("sub-taskflows that are not in the package")
-                elif inner not in flows:
+                if inner and inner not in flows:
                     pending.append(((inner, *flows), inputs))
-        return starts
+
+    def _starts_by(self, call: Call, flows: tuple[Asset, ...]) -> Iterator[tuple[Start, Step]]:
+        for step, given, as_exported in call.tasks():
+            for task in self._tasks_of(step, flows[0]):
+                yield Start(task, flows, given, as_exported, step.depends_on_a_branch), step
 
     def _record(self, asset: Asset, call: Call) -> None:
         self.flows[asset] = call.flow
+        self._has_left_out_paths |= call.is_narrowed
         self.runs[asset] = self.runs.get(asset, frozenset()) | {call.flow.known}
         for name, value in call.inputs_in_force():
             self.inputs[asset, name, value] = None
         for title, text in call.flow.commands:
             self.commands[asset, title, filled_in(text, call.fields)] = None
+        for secret in call.secrets():
+            self._log.secret(secret)
+        if not all(self._inner(step, asset) for step in call.flow.subflows):
+            self._log.not_checked("sub-taskflows that are not in the package")
         if call.flow.is_decided:
             self._log.not_checked(f"the paths of `{asset.name}` that its Decision steps do not take here")
 
@@ -225,19 +255,24 @@ class Selection:
             return [linked]
         return self._task_names.get(step.task_name or "", [])
 
-    def _given(self, asset: Asset, flow: Taskflow) -> dict[str, Value]:
-        """The values of the taskflow's inputs. `rules.inputs` wins over the parameter set."""
+    def _inputs_of(self, asset: Asset, flow: Taskflow) -> Inputs:
+        given: dict[str, Value] = {name: rule.value for name, rule in self._input_rules(asset).items()}
+        has_set = self._rules.parameter_set is not None
+        return inputs_of_a_case(flow, given, self._log.environment, has_set=has_set)
+
+    def _input_rules(self, asset: Asset) -> dict[str, Input | Line]:
+        """What gives each of the taskflow's inputs. `rules.inputs` wins over the parameter set."""
+        flow = self._package.taskflow(asset, []) or Taskflow([])
         sections = []
         if parameter_set := self._rules.parameter_set:
             own = parameter_set.named.get(asset.heading)
             sections = [own, *parameter_set.shared_sections] if own else parameter_set.shared_sections
-        given: dict[str, Value] = {}
+        given: dict[str, Input | Line] = {}
         for name in flow.inputs:
             lines = [section.lines.get(prefix + name) for section in sections for prefix in ("$$", "$", "")]
             rule = self._rules.inputs.get(name) or next((line for line in lines if line), None)
             if rule:
-                given[name] = rule.value
-                self._log.hit(rule)
+                given[name] = rule
         return given
 
 

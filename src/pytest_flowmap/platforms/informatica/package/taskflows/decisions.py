@@ -20,6 +20,12 @@ def compares_fields(taskflow: "Element") -> bool:
     return any(FIELD.fullmatch(left) for _, left, _ in sides)
 
 
+def compared_in(taskflow: "Element") -> frozenset[str]:
+    """The texts on either side of the tests for equality."""
+    sides = filter(None, map(_sides, in_steps("condition", taskflow)))
+    return frozenset(text for _, *texts in sides for text in texts if text)
+
+
 def conditions_of(decision: "Element") -> "dict[Element, Element | None]":
     """Each path with its condition. The path `Otherwise` has none."""
     by_id = {link.get("targetId"): link.find("{*}condition") for link in decision.iterfind("{*}link")}

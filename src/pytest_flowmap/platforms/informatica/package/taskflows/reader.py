@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from pytest_flowmap.files.archive import Archive
 from pytest_flowmap.platforms.informatica.package.assets import guid_in, main_object
+from pytest_flowmap.platforms.informatica.package.taskflows.decisions import compared_in
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     Assignment,
     Setter,
@@ -17,6 +18,7 @@ from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     evaluated,
     flow_in,
     initial_value,
+    name_of,
     starts_a_task,
     text_of,
     title_of,
@@ -63,10 +65,14 @@ class Taskflow(Struct, frozen=True):
     """The fields that the taskflow sets itself."""
     setters: dict[str, list[Setter]] = {}
     parameter_set: str | None = None
+    starts_by_itself: bool = False
+    """Whether its XML shows a way to start it without a calling taskflow."""
     commands: list[tuple[str, str]] = []
     """Each value that a command or a service is given, after the title of its step."""
     is_decided: bool = False
     """Whether the conditions of some Decision step were evaluated."""
+    compared: frozenset[str] = frozenset()
+    """If so, the texts that its Decision steps test for."""
     known: Known = frozenset()
     may_be_narrowed: bool = False
     narrowed: "dict[Known, Taskflow]" = {}
@@ -138,11 +144,23 @@ def read_taskflow(root: "Element", known: Known | None = None) -> Taskflow:
         assigned=handovers.assigned,
         setters=handovers.setters,
         parameter_set=flow.findtext("{*}parameterSet", "").strip() or None,
+        starts_by_itself=_starts_by_itself(flow),
         commands=[command for service in services for command in commands_of(service)],
         is_decided=is_decided,
+        compared=compared_in(flow) if is_decided else frozenset(),
         known=known or frozenset(),
         may_be_narrowed=known is None and may_have_unreached_parts(flow),
     )
+
+
+def _starts_by_itself(flow: "Element") -> bool:
+    """An event such as a file listener starts it, or someone is allowed to start it by a request."""
+    for binding in flow.iterfind("{*}deployment/*"):
+        # The designer writes an empty `rest` for every taskflow that has no event.
+        has_callers = name_of(binding) == "rest" and "".join(binding.itertext()).strip()
+        if has_callers or name_of(binding) == "event":
+            return True
+    return False
 
 
 def _subflow(element: "Element") -> Step:
