@@ -6,7 +6,7 @@ import pytest
 
 from fixtures.informatica.builder import export
 from pytest_flowmap.checks.document import Document
-from tests.informatica.assets import SNOWFLAKE, package, run_on, target
+from tests.informatica.assets import SNOWFLAKE, package, rows, run_on, target
 from tests.informatica.test_taskflow_order import assign, branches, task
 from tests.informatica.test_taskflow_paths import (
     TABLE,
@@ -53,31 +53,40 @@ WAYS = {
     "pieces": only(compute("temp.password", "fn:concat('ZqMark', $input.a)") + USE, inputs(a="42pw") + EMPTY),
     "a sub-taskflow's input": with_inner("password", SECRET),
     "the caller's input": with_inner("text", "{$input.password}", inputs(password=SECRET)),
-    "a searched value": only(branches(assign(f"DEV_DW {SECRET}", "temp.password"), OTHER) + USE, EMPTY),
-    "a searched default": only(branches(OTHER, "") + USE, temporary(password=f"DEV_DW {SECRET}")),
-    "a searched formula": only(compute("temp.password", f"fn:trim('DEV_DW {SECRET}')") + USE, EMPTY),
-    "searched pieces": only(compute("temp.password", f"fn:concat('DEV_DW {SECRET}', $temp.x)") + USE, EMPTY),
+}
+SEARCHED = {
+    "a value": only(branches(assign(f"dev-login {SECRET}", "temp.password"), OTHER), EMPTY),
+    "a field's default": only("", temporary(password=f"dev-login {SECRET}")),
+    "an input's default": only("", inputs(other="", password=f"dev-login {SECRET}")),
+    "a formula": only(compute("temp.password", f"fn:trim('dev-login {SECRET}')"), EMPTY),
 }
 
 
-def shown(folder, flows, **rules):
-    rules["taskflow"] = "*"
-    result = run_on(folder, export([*TASK, *flows]), places=TABLE, derive=True, rules=rules)
+def shown(folder, flows, places=TABLE, **rules):
+    result = run_on(folder, export([*TASK, *flows]), places=places, derive=True, rules=rules)
     return json.dumps(Document(result).whole())
 
 
 @pytest.mark.parametrize("way", WAYS)
 def test_a_secret_that_is_handed_on(tmp_path, way):
-    assert "ZqMark" not in shown(tmp_path, WAYS[way])
+    assert "ZqMark" not in shown(tmp_path, WAYS[way], taskflow="*")
+
+
+@pytest.mark.parametrize("rules", [{}, {"taskflow": "*"}])
+@pytest.mark.parametrize("way", SEARCHED)
+def test_a_secret_in_which_the_search_finds_a_name(tmp_path, way, rules):
+    text = shown(tmp_path, SEARCHED[way], TABLE | rows(names={"dev-login": "prod-login"}), **rules)
+    assert "leftover" in text and "ZqMark" not in text
 
 
 def test_a_secret_that_the_case_gives(tmp_path):
     flows = only(use("input.password"), "<parameterSet>set</parameterSet>" + inputs(password=""))
     (tmp_path / "set").write_text(f"[Global]\n$$password={SECRET}")
-    assert "ZqMark" not in shown(tmp_path, flows, parameterSet="set")
-    assert "ZqMark" not in shown(tmp_path, flows, inputs={"password": SECRET})
+    assert "ZqMark" not in shown(tmp_path, flows, taskflow="*", parameterSet="set")
+    assert "ZqMark" not in shown(tmp_path, flows, taskflow="*", inputs={"password": SECRET})
 
 
 @pytest.mark.parametrize(("name", "value"), [("region", SECRET), ("use_password", "true")])
 def test_other_values_stay_readable(tmp_path, name, value):
-    assert f"DEV_DW {value}" in shown(tmp_path, only(use(f"input.{name}"), inputs(**{name: value})))
+    flows = only(use(f"input.{name}"), inputs(**{name: value}))
+    assert f"DEV_DW {value}" in shown(tmp_path, flows, taskflow="*")

@@ -74,6 +74,7 @@ _REPEATED = _PROPERTY_LISTS | {"sessionPropertiesList", "taskProperties"}
 # Without these numbers, equal properties have equal text.
 _NUMBERING = lazy_regex(rb'\{"\$\$ID":\d+,(?:"\$\$class":\d+,)?')
 _FLAGS = frozenset({"true", "false"})
+_SETTERS = frozenset({"operation", "input.parameter", "tempFields.field"})
 _VALUE_KEYS = frozenset({"value", "VALUE", "#text", "currentValue"})
 # A key or a property's name is searched only if it can contain a place: a URI, or a setting such as
 # `fs.s3a.bucket.lake-dev.endpoint`.
@@ -105,7 +106,8 @@ def strings_in(data: Any, kind: str) -> Strings:
     return _WALKERS[kind in WITH_A_MAPPING].strings_in(data, "")
 
 
-_Step = tuple[str, str, str, Literal["plain", "repeated", "secret"], bool]
+_Kind = Literal["plain", "repeated", "secret", "setter"]
+_Step = tuple[str, str, str, _Kind, bool]
 """How to search one key of an object. A plain tuple, since a named one is much slower to unpack.
 
 It has the key, what that adds to the field, what counts as the parent of the keys below it, its kind, and
@@ -161,10 +163,22 @@ class _Walker:
                 self._add(item, field + ending, below, found)
             elif kind == "repeated":
                 found += field + ending, self._properties(_NUMBERING.sub(b"{", json.encode(item)), below)
+            elif kind == "setter":
+                self._add_setters(item, field + ending, below, found)
             else:
                 found += field + ending, self.strings_in(item, below, is_hidden=True)
             if names_a_place:
                 found += field, key
+
+    def _add_setters(self, value: Any, field: str, parent: str, found: list[Any]) -> None:
+        """All that declares or sets a taskflow's field is a secret if the field has a secret's name."""
+        if type(value) is list:
+            for index, item in enumerate(value):
+                self._add_setters(item, f"{field}[{index}]", parent, found)
+        elif type(value) is dict and is_secret(str(value.get("to") or value.get("name")).rpartition("/")[2]):
+            found += field, self.strings_in(value, parent, is_hidden=True)
+        else:
+            self._add(value, field, parent, found)
 
     def _steps_for(self, parent: str, name: str | None, is_a_parameter: bool, *keys: str) -> list[_Step]:
         """`name` is that of the property, if the object is one."""
@@ -180,13 +194,17 @@ class _Walker:
             if not (is_known and self._has_a_mapping):
                 # The properties of a PowerCenter partition are not read, so even the known ones are searched.
                 below = f"{parent}.{key}" if parent == "PARTITION" else label
-                steps.append((key, f".{label}", below, _kind_of(key, label), _names_a_place(key)))
+                is_setter = not self._has_a_mapping and not _SETTERS.isdisjoint((key, f"{parent}.{key}"))
+                kind = _kind_of(key, label, is_setter)
+                steps.append((key, f".{label}", below, kind, _names_a_place(key)))
         return steps
 
 
-def _kind_of(key: str, name: str) -> Literal["plain", "repeated", "secret"]:
+def _kind_of(key: str, name: str, is_setter: bool) -> _Kind:
     if is_secret(name):
         return "secret"
+    if is_setter:
+        return "setter"
     return "repeated" if key in _REPEATED else "plain"
 
 
