@@ -191,4 +191,4 @@ def test_a_tasks_property_is_called_by_its_name(tmp_path):
 )
 def test_a_system_catalogue_that_is_read_needs_no_row(tmp_path, sql, expected):
     members = export(package(source(ORACLE, "T", sql_override=sql)))
-    assert [error.code for error in run_on(tmp_path, members, places=TABLE, derive=True).errors] == expected
+    assert [code for code, _ in findings(tmp_path, members)] == expected
