@@ -95,6 +95,7 @@ def test_a_sub_taskflow_with_a_parameter_set_also_runs_alone(tmp_path):
 BINDINGS = {
     '<event eventSource="fileListenerTask:fl_orders"/>': ["misplaced"],
     "<rest><allowedUsers><user>scheduler</user></allowedUsers></rest>": ["misplaced"],
+    "<rest><allowAnonymousAccess/></rest>": ["misplaced"],
     "<rest> <allowedGroups/> </rest><emailProperties><emailTo>team</emailTo></emailProperties>": [],
 }
 

@@ -79,6 +79,13 @@ def test_a_secret_in_which_the_search_finds_a_name(tmp_path, way, rules):
     assert "leftover" in text and "ZqMark" not in text
 
 
+@pytest.mark.parametrize("above", [inputs(password=SECRET), temporary(password=SECRET)])
+def test_a_copy_in_a_taskflow_that_is_not_run(tmp_path, above):
+    given = f'<parameter name="Input Arguments" source="constant">DEV_DW {SECRET}</parameter>'
+    text = shown(tmp_path, only(f"<service><serviceInput>{given}</serviceInput></service>", above))
+    assert "DEV_DW ********" in text and "ZqMark" not in text
+
+
 def test_a_secret_that_the_case_gives(tmp_path):
     flows = only(use("input.password"), "<parameterSet>set</parameterSet>" + inputs(password=""))
     (tmp_path / "set").write_text(f"[Global]\n$$password={SECRET}")

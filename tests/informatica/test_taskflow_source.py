@@ -42,6 +42,23 @@ def test_a_branch_that_writes_to_another_row(tmp_path, initial, in_source, given
     assert (errors_of(result), moves(result)) == (["misplaced"], [("DEV_DW", "PROD_AUD")])
 
 
+@pytest.mark.parametrize(
+    ("name", "initial", "given"),
+    [
+        ("target", "development", "production"),
+        ("is_prod", "false", "true"),
+        ("runEnv", "sandbox", "live"),
+    ],
+)
+@pytest.mark.parametrize(("database", "expected"), [("PROD_DW", []), ("PROD_AUD", ["misplaced"])])
+def test_other_words_for_the_environment(tmp_path, name, initial, given, database, expected):
+    steps = decision(f"input.{name}", {given: load(database)}, load("DEV_DW"))
+    result = run(
+        tmp_path, taskflow("tf", steps, inputs(**{name: initial})), places=PLACES, inputs={name: given}
+    )
+    assert (errors_of(result), moves(result)) == (expected, [("DEV_DW", database)])
+
+
 def test_a_row_gives_the_sources_word(tmp_path):
     flow = switching(decision("input.env", {"sandbox": load("DEV_DW")}, load("PROD_AUD")), "")
     result = run(tmp_path, flow, places=PLACES | rows(names={"sandbox": "live"}), inputs={"env": "live"})

@@ -237,6 +237,25 @@ def test_a_bigquery_catalogue_may_start_with_a_dataset(promoted, table, expected
     assert codes(promoted(f"select * from {table}", fields).findings) == expected
 
 
+@pytest.mark.parametrize(
+    ("sql", "vendor", "written"),
+    [
+        ("delete top (100) from REF.GEO.T where a < 1", "sqlserver", ["REF.GEO.T"]),
+        ("UPDATE TOP(5) PERCENT REF.GEO.T SET a = 1", "sqlserver", ["REF.GEO.T"]),
+        ("exec tidy\r\nGO\r\ndelete from REF.GEO.T\r\ngo", "sqlserver", ["REF.GEO.T"]),
+        ("begin null; end;\n/\ndelete from REF.GEO.T;", "oracle", ["REF.GEO.T"]),
+        ("call a(); update REF.GEO.T set a = b\n/\n2", "oracle", ["REF.GEO.T"]),
+        ("#old: call a(); delete from REF.GEO.T;\ncall b();", "mysql", []),
+        ("create multiset volatile table t, no log (a int); delete from t", "teradata", []),
+        ("create multiset volatile table t as (select 1 a) with data; delete from t", "teradata", []),
+    ],
+)
+def test_what_a_dialects_own_syntax_writes(promoted, sql, vendor, written):
+    result = promoted(sql, {"vendor": vendor, "connectionId": None})
+    assert [each["after"] for each in result.find("$.locations[?(@.kind == 'database')]")] == written
+    assert codes(result.errors) == ["misplaced"] * len(written)
+
+
 def test_a_table_named_like_a_database_does_not_follow_that_row(saved):
     package = saved(flow_with("delete from lab", table_output("lab.sales.out")))
     assert run(package, places=PLACES, **DERIVED).errors == []

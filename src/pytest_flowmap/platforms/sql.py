@@ -34,6 +34,10 @@ COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)|/(?<!\S/)/[^\n]*|#(?<!\S#)#*\s(?<!\n)[^\n]
 _QUOTED_OR_COMMENT = re.compile(rf"""({STRING}|"[^"]*"|`[^`\n]*`|\[[^\]\n']*\])|{COMMENT}""", re.DOTALL)
 # The dots in the name of Oracle's link are not those of the table: `app.orders@link.world`.
 _DOMAIN_OF_A_LINK = re.compile(r"(@(?<=[\w\"]@)[\w$#]++)(?:\.[\w$#]++)++")
+# sqlglot takes the `TOP` of SQL Server's `DELETE TOP (10) FROM orders` for the table that is written.
+_LIMIT_OF_A_WRITE = lazy_regex(
+    r"\b(DELETE|UPDATE|INSERT|MERGE)\s+TOP\s*\([^()]*\)(?:\s*PERCENT\b)?", re.IGNORECASE
+)
 _STAND_IN = re.compile(r"flowmap_(\d+)_parameter", re.IGNORECASE)
 _PART = r'(?:"[^"\']++"|`[^`\']++`|(?:\$\{[^{}]*+\}|[\w*]|\$(?!\$\s*\)))++)'
 _NAME_IN_A_STRING = re.compile(
@@ -43,8 +47,8 @@ _CALL_WITH_A_STRING = re.compile(r"\(\s*+(?:'|\$\$)")
 _STAGE = re.compile(r'@((?:"[^"]*"|[^/"])+)')
 _STARTS_WITH_USE = lazy_regex(r"\s*USE\b", re.IGNORECASE)
 _CREATES_A_TEMPORARY_TABLE = lazy_regex(
-    r"\s*CREATE\s+(?:OR\s+REPLACE\s+)?(?:LOCAL\s+)?(?:TEMP|TEMPORARY|VOLATILE)\s+TABLE\s+"
-    rf"(?:IF\s+NOT\s+EXISTS\s+)?(?P<name>{_PART}(?:\.{_PART})*+)",
+    r"\s*CREATE\s+(?:OR\s+REPLACE\s+)?(?:(?:LOCAL|SET|MULTISET)\s+)?(?:TEMP|TEMPORARY|VOLATILE)\s+"
+    rf"(?:(?:MULTI)?SET\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?(?P<name>{_PART}(?:\.{_PART})*+)",
     re.IGNORECASE,
 )
 _SCHEMAS_OF_THE_SESSION = ("pg_temp", "_session")
@@ -167,7 +171,7 @@ def _statements_in(text: str, dialect: str | None) -> tuple[_Statement, ...] | N
     parameters = list(dict.fromkeys(PARAMETER.findall(text)))
     numbers = {parameter: number for number, parameter in enumerate(parameters)}
     plain = PARAMETER.sub(lambda match: f"flowmap_{numbers[match[0]]}_parameter", text)
-    statements = _statements_in_plain(shortened(plain), dialect)
+    statements = _statements_in_plain(_LIMIT_OF_A_WRITE.sub(r"\1 ", shortened(plain)), dialect)
     if statements is None or not parameters:
         return statements
 
@@ -266,6 +270,8 @@ _MODES: dict[str, Mode] = {
     "create": "create",
     "into": "create",
 }
+# To sqlglot, the `VOLATILE` of `CREATE MULTISET VOLATILE TABLE` is a stability.
+_SAYS_TEMPORARY = ("temporaryproperty", "volatileproperty", "stabilityproperty")
 _NO_TABLES = frozenset({"use", "set", "commit", "rollback", "transaction"})
 
 
@@ -373,7 +379,7 @@ def _says_temporary(table: "exp.Table") -> bool:
     properties = owner.args.get("properties")
     keys = {each.key for each in properties.expressions} if properties else set()
     # In Oracle, only the rows of a `GLOBAL TEMPORARY` table are temporary. The table stays.
-    return "globalproperty" not in keys and not keys.isdisjoint(("temporaryproperty", "volatileproperty"))
+    return "globalproperty" not in keys and not keys.isdisjoint(_SAYS_TEMPORARY)
 
 
 def _is_leaf(node: "exp.Expr") -> bool:

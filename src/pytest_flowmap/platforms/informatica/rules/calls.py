@@ -66,7 +66,7 @@ class Call:
         if read_xml and self.flow.is_decided:
             exported = flow.starting_values(inputs.exported)
             deciding = {
-                name: value and deciding_in_source(value, exported.get(name), self.flow.compared, log)
+                name: value and deciding_in_source(name, value, exported.get(name), self.flow.compared, log)
                 for name, value in inputs.certain.items()
             }
             self._in_source = flow.started_with(deciding, read_xml)

@@ -23,6 +23,7 @@ from pytest_flowmap.platforms.informatica.rules.calls import (
     inputs_from_a_step,
     inputs_of_a_case,
 )
+from pytest_flowmap.platforms.informatica.rules.field_secrets import secrets_of
 from pytest_flowmap.platforms.informatica.rules.findings import report_on
 from pytest_flowmap.platforms.informatica.rules.parameter_file import Line
 from pytest_flowmap.platforms.informatica.rules.reader import Input, Rules
@@ -67,6 +68,15 @@ class Selection:
         self._steps: dict[Start, tuple[Step, Call]] = {}
         started = self._choose_taskflows(rules.taskflows) if rules.taskflows else {}
         self.starts = [start for task in self.tasks for start in started.get(task) or [Start(task)]]
+        if self.is_whole_package:
+            self._declare_saved_secrets()
+
+    def _declare_saved_secrets(self) -> None:
+        """A taskflow that is not run is still searched, so a finding may quote a copy of its secrets."""
+        for asset in self._package.export.of_kind(*kinds.TASKFLOWS):
+            if asset not in self.flows and (flow := self._package.taskflow(asset, [])):
+                for secret in secrets_of(flow, {}, [{}]):
+                    self._log.secret(secret)
 
     def untested_starts(self) -> Iterator[Start]:
         """How the taskflows that `rules.taskflow` does not name would start the chosen tasks."""

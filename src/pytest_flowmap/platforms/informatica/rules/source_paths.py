@@ -6,17 +6,35 @@ from collections.abc import Sequence, Set
 from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.places import Places
 from pytest_flowmap.model.regexes import any_of
+from pytest_flowmap.model.text import has_word
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import Assignment, Value
 
 Assignments = tuple[Assignment, ...]
+
+_IN_FULL = {
+    "dev": "development",
+    "test": "testing",
+    "stg": "staging",
+    "prd": "production",
+    "prod": "production",
+}
 
 
 def is_name_of(environment: str | None, value: Value) -> bool:
     return bool(value and environment and value.lower() == environment.lower())
 
 
-def deciding_in_source(value: Value, exported: Value, compared: Set[str], log: Log) -> Value:
-    """What an input that decides with `value` here decides with in the source.
+def _is_about_the_environment(name: str, value: Value, exported: Value, log: Log) -> bool:
+    """As `env=live`, `is_prod=true` and `target=production` are."""
+    environments = [each.lower() for each in (log.environment, log.source) if each]
+    spellings = {*environments, *(_IN_FULL.get(each, each) for each in environments)}
+    if any(has_word(name, word) for word in ("env", "environment", *spellings)):
+        return True
+    return any(text.lower() in spellings for text in (value, exported) if text)
+
+
+def deciding_in_source(name: str, value: Value, exported: Value, compared: Set[str], log: Log) -> Value:
+    """What the input `name`, which decides with `value` here, decides with in the source.
 
     Only an input that names the environment differs. With `mode=full`, the source takes the same path.
     `compared` has the texts that the Decision steps test for.
@@ -24,13 +42,13 @@ def deciding_in_source(value: Value, exported: Value, compared: Set[str], log: L
     if value and (in_its_row := _source_values(log.places).get(value)):
         return in_its_row
     if not is_name_of(log.environment, value):
-        # Without a table any other path passes as a move, so the source's name alone is too weak a sign.
-        return exported if log.places and is_name_of(log.source, exported) else value
+        # Without a table any other path passes as a move, so these signs are too weak there.
+        return exported if log.places and _is_about_the_environment(name, value, exported, log) else value
     if spellings := sorted(text for text in compared if is_name_of(log.source, text)):
         return log.source if log.source in spellings else spellings[0]
     # The taskflow may have its own word for the source, such as `sandbox`.
     environments = (log.environment, *(log.places.environments if log.places else ()))
-    if exported in compared and not any(is_name_of(name, exported) for name in environments):
+    if exported in compared and not any(is_name_of(each, exported) for each in environments):
         return exported
     return log.source or exported
 

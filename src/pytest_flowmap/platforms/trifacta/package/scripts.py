@@ -20,7 +20,7 @@ from pytest_flowmap.platforms.trifacta.package.model import Setting
 from pytest_flowmap.platforms.trifacta.package.statements import statements_in
 
 # In another dialect, SQL Server's table variable `@t` would be a stage.
-_DIALECTS = {"bigquery": "bigquery", "sqlserver": "tsql"}
+_DIALECTS = {"bigquery": "bigquery", "mysql": "mysql", "sqlserver": "tsql"}
 _QUOTED = rf"""{STRING}|"[^"]*"|`[^`\n]*`"""
 # In an unknown statement, `/*` and `--` may be part of a path, as in `REMOVE @stage/in/*`.
 _CERTAIN_COMMENT = lazy_regex(rf"({_QUOTED})|(?<![^\s;(),])(?:--[^\n]*|/\*(?!!).*?\*/)", re.DOTALL)

@@ -14,8 +14,13 @@ _BODY = r"\$(?P<tag>\w*)\$.*?\$(?P=tag)\$"
 _QUOTED = rf"""{_BODY}|{STRING}|"[^"]*"|`[^`\n]*`|\[[^\]\n']*\]"""
 # In a path, as in `REMOVE @stage/in/*`, `/*` and `--` start no comment.
 _PATH = r"""(?:@[\w.%~$]+|\w+:/)/[^\s;'")]*"""
-_TOKEN = lazy_regex(rf"{_QUOTED}|{_PATH}|(?P<comment>{COMMENT})|[\w$@.]+|.", _FLAGS)
+# On a line by itself, SQL Server's `GO` ends a statement, and so does Oracle's `/` after a block.
+_END = r"\n[ \t]*GO(?=[ \t\r]*(?:\n|\Z))|;\s*\n[ \t]*/(?=[ \t\r]*(?:\n|\Z))"
+_TOKEN = lazy_regex(rf"{_QUOTED}|{_PATH}|(?P<end>{_END})|(?P<comment>{COMMENT})|[\w$@.]+|.", _FLAGS)
 _BIGQUERY_TOKEN = lazy_regex(rf"{_LONG_STRING}|{_QUOTED}|(?P<comment>{COMMENT}|#[^\n]*)|[\w$@.]+|.", _FLAGS)
+_MYSQL_TOKEN = lazy_regex(rf"{_QUOTED}|(?P<comment>{COMMENT}|#[^\n]*)|[\w$@.]+|.", _FLAGS)
+_TOKENS = {"bigquery": _BIGQUERY_TOKEN, "mysql": _MYSQL_TOKEN}
+_STAND_INS = {"comment": " ", "end": ";"}
 
 _CONTROL_WORD = lazy_regex(
     r"\s*(?:\w+\s*:\s*)?(?:BEGIN|END|DECLARE|IF|ELSE|ELSE?IF|CASE|WHEN|WHILE|FOR|LOOP|REPEAT|EXCEPTION)\b",
@@ -42,8 +47,8 @@ class Statement(NamedTuple):
 
 def statements_in(script: str, dialect: str | None) -> list[Statement]:
     """The statements, also those inside blocks, conditions and loops. A string is never split."""
-    pattern = _BIGQUERY_TOKEN if dialect == "bigquery" else _TOKEN
-    tokens = [" " if match["comment"] else match[0] for match in pattern.finditer(script)]
+    matches = _TOKENS.get(dialect or "", _TOKEN).finditer(script)
+    tokens = [_STAND_INS.get(match.lastgroup or "", match[0]) for match in matches]
     texts = ["".join(part) for run in _between_semicolons(tokens) for part in _control_and_statement(run)]
     has_block = _STARTS_A_BLOCK.search("".join(token for token in tokens if token[0] != "'")) is not None
     return [

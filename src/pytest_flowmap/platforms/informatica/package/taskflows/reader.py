@@ -157,7 +157,8 @@ def _starts_by_itself(flow: "Element") -> bool:
     """An event such as a file listener starts it, or someone is allowed to start it by a request."""
     for binding in flow.iterfind("{*}deployment/*"):
         # The designer writes an empty `rest` for every taskflow that has no event.
-        has_callers = name_of(binding) == "rest" and "".join(binding.itertext()).strip()
+        is_open = binding.find("{*}allowAnonymousAccess") is not None
+        has_callers = name_of(binding) == "rest" and (is_open or "".join(binding.itertext()).strip())
         if has_callers or name_of(binding) == "event":
             return True
     return False
