@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from pytest_flowmap.platforms import sql
-from pytest_flowmap.platforms.sql import LONGEST, Tables, modes_in, tables_in
+from pytest_flowmap.platforms.sql import LONGEST, Tables, reading_of, tables_in
 
 READ_AND_WRITTEN = {
     "join": ("SELECT * FROM db.s.a JOIN b ON a.id = b.id", ["db.s.a", "b"], []),
@@ -102,7 +102,7 @@ MODES = {
 
 @pytest.mark.parametrize(("text", "mode"), MODES.items())
 def test_modes(text, mode):
-    assert modes_in(text) == ({"t": mode} if mode else {})
+    assert reading_of([text]).modes == ({"t": mode} if mode else {})
 
 
 STAGES = {

@@ -87,6 +87,7 @@ def case_file(saved, tmp_path):
     a_database_of_one_word=("delete from lab.t", ["leftover"]),
     two_causes=("delete from EDW_DEV.S.T; delete from EDW_DEV.RATES.T", ["leftover", "misplaced"]),
     reads_a_shared_file=("copy t from 'gs://reference/a.csv'", []),
+    loads_a_shared_table=("copy REF.GEO.COUNTRIES (id, name) from 'gs://reference/a.csv'", ["misplaced"]),
     exports_to_a_shared_folder=("export data options(uri='gs://reference/x/*') as select 1", ["misplaced"]),
     unloads_to_a_shared_folder=("unload ('select 1; ') to 'gs://reference/x'", ["misplaced"]),
     copies_to_a_bucket_without_a_row=("begin; copy into 'gs://exports/x' from t", ["unplaced"]),
@@ -131,7 +132,7 @@ def tables_of(result):
     "sql",
     before_a_grant=f"{DELETE}; grant select on s.t to bob",
     after_analyze=f"analyze s.t; {DELETE}",
-    before_a_copy=f"{DELETE}; copy t from 'gs://reference/a' csv",
+    before_a_copy=f"{DELETE}; copy (select 1) to stdout csv",
     after_use="use REF; vacuum; use schema GEO; alter session set timezone = 'UTC'; delete from COUNTRIES",
     after_a_comment_with_a_quote=f"call a()--don't\n; {DELETE}; call b('x')",
     after_a_path=f"remove @landing/in/*; {DELETE}; remove @landing/*/old",
@@ -314,6 +315,18 @@ def test_one_allow_accepts_a_table_that_stays_in_the_source(case_file):
     allow = [{"code": "leftover", "subject": "output:Clean orders", "reason": "One log for all."}]
     assert verdict_of(case_file("insert into EDW_DEV.S.LOG values (1)", allow=allow)).passed
     assert not verdict_of(case_file("delete from EDW_DEV.S.LOG; drop table REF.GEO.T", allow=allow)).passed
+
+
+@cases(
+    "sql, expected",
+    writes_a_shared_table=(f"call a(); {DELETE}; select * from t", ["misplaced"]),
+    reads_a_shared_table=("call a(); select * from REF.GEO.COUNTRIES", []),
+    has_no_row=("call a(); select * from OTHER.S.T", ["unplaced"]),
+    reads_the_sources_database=("call a(); select * from EDW_DEV.S.T", ["leftover"]),
+)
+def test_custom_sql_is_also_read_statement_by_statement(saved, sql, expected):
+    definition = nested(sql_input(sql), file_output("gs://lake-dev/o"), connections=[WAREHOUSE])
+    assert codes(run(saved(definition), places=PLACES, **DERIVED).findings) == expected
 
 
 def test_an_older_golden_has_no_locations_of_scripts(case_file):

@@ -51,6 +51,10 @@ _CREATES_A_TEMPORARY_TABLE = lazy_regex(
     rf"(?:(?:MULTI)?SET\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?(?P<name>{_PART}(?:\.{_PART})*+)",
     re.IGNORECASE,
 )
+# `COPY INTO @stage FROM t` and `COPY t TO 'file'` do not write to a table.
+_LOADS_A_TABLE = lazy_regex(
+    rf"\s*COPY\s+(?:INTO\s+)?+(?P<name>{_PART}(?:\.\.?{_PART})*+)\s*(?:\([^()]*\)\s*)?FROM\b", re.IGNORECASE
+)
 _SCHEMAS_OF_THE_SESSION = ("pg_temp", "_session")
 _SYSTEM_CATALOGUE = lazy_regex(
     r"(?:(?:region-[\w-]+\.)?information_schema|pg_catalog|sys"
@@ -84,8 +88,17 @@ class Reading(NamedTuple):
 
     tables: Tables
     modes: dict[str, Mode]
+    """The write mode of each written table. If there are several, the most destructive one counts."""
     is_complete: bool
     """Whether every statement was understood."""
+
+    @property
+    def lasting(self) -> Tables:
+        """Without the temporary tables, which neither a row of places nor a policy is about."""
+        tables = self.tables
+        read = tuple(name for name in tables.read if name not in tables.temporary_read)
+        written = tuple(name for name in tables.written if name not in tables.temporary_written)
+        return Tables(read, written)
 
 
 class _Use(Struct, frozen=True):
@@ -118,9 +131,9 @@ def tables_in(text: str, dialect: str | None = None) -> Tables | None:
     return None if statements is None else _tables(list(_in_one_session(statements)))
 
 
-def modes_in(text: str, dialect: str | None = None) -> dict[str, Mode]:
-    """The write mode of each written table. If there are several, the most destructive one counts."""
-    return _modes(_in_one_session(_statements_in(text, dialect) or ()))
+def is_known(statement: str, dialect: str | None) -> bool:
+    """Whether the statement is understood, or its first words name the table that it writes."""
+    return tables_in(statement, dialect) is not None or _LOADS_A_TABLE.match(statement) is not None
 
 
 def reading_of(texts: Iterable[str], dialect: str | None = None) -> Reading:
@@ -130,17 +143,19 @@ def reading_of(texts: Iterable[str], dialect: str | None = None) -> Reading:
     for text in texts:
         understood = _statements_in(text, dialect)
         is_complete = is_complete and understood is not None
-        statements += _effect_on_the_session(text, dialect) if understood is None else understood
+        statements += _told_by_first_words(text, dialect) if understood is None else understood
     uses = list(_in_one_session(statements))
     return Reading(_tables(uses), _modes(uses), is_complete)
 
 
-def _effect_on_the_session(text: str, dialect: str | None) -> tuple[_Statement, ...]:
-    """What the first words of a statement that is not understood mean for the later ones."""
+def _told_by_first_words(text: str, dialect: str | None) -> tuple[_Statement, ...]:
+    """What is certain about a statement that is not understood."""
     if _STARTS_WITH_USE.match(text):
         return (_Statement("use"),)  # an earlier `USE` no longer applies
     if created := _CREATES_A_TEMPORARY_TABLE.match(text):
         return _statements_in(f"CREATE TEMPORARY TABLE {created['name']}", dialect) or ()
+    if loaded := _LOADS_A_TABLE.match(text):
+        return _statements_in(f"INSERT INTO {loaded['name']} VALUES (1)", dialect) or ()
     return ()
 
 

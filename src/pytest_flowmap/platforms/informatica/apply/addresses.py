@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from pytest_flowmap.model.locations import Access
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.uris import has_scheme, without_scheme
+from pytest_flowmap.platforms.informatica.apply.sqltexts import clause_in, reading_in, statements_of
 from pytest_flowmap.platforms.informatica.apply.state import Address, Effective, Level, Run
 from pytest_flowmap.platforms.informatica.package.connectors import connector_of
 from pytest_flowmap.platforms.informatica.package.mappings import NEW_TARGET
-from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in, substituted
-from pytest_flowmap.platforms.informatica.package.properties import STATEMENTS
-from pytest_flowmap.platforms.informatica.rules.override_file import QUERY
-from pytest_flowmap.platforms.sql import Tables, is_system_catalogue, modes_in, tables_in
+from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in
+from pytest_flowmap.platforms.sql import (
+    is_system_catalogue,
+)
 
 _SURELY_A_FILE = lazy_regex(r"%2F|\.(csv|tsv|txt|parquet|pqt|avro|gz|xlsx?)$", re.IGNORECASE)
 _PERHAPS_A_FILE = lazy_regex(r"\.(json|xml|orc|zip|dat|out)$", re.IGNORECASE)
@@ -27,10 +28,14 @@ _AGENTS_OWN = lazy_regex(r"Data_Integration_Server[/\\]data[/\\]userparameters[/
 _LEVELS = ("table", "schema", "database")
 _OBJECT_TYPES = ("TABLE", "VIEW", "SYNONYM")
 _QUOTES = lazy_regex(r'["`\[\]]')
-_OPTIONAL_CLAUSE = lazy_regex(r"(?<=\n)[ \t]*(\$\$\w+)(?=[ \t]*(?:--|\r|$))", re.MULTILINE)
 
 
 def addresses_of(run: Run, endpoint: Effective) -> list[Address]:
+    """Without those in SQL that is searched whole, for which `code.py` says what the parameters decide."""
+    return [address for address in every_address_of(run, endpoint) if not address.is_in_unread_sql]
+
+
+def every_address_of(run: Run, endpoint: Effective) -> list[Address]:
     key = id(endpoint.saved), endpoint.connector, endpoint.object, endpoint.query
     if key not in run.addresses:
         run.addresses[key] = [address for address in _addresses(run, endpoint) if address]
@@ -211,45 +216,6 @@ class _Name(NamedTuple):
     """The parameters whose values contain this name, such as one that holds a whole query."""
 
 
-def statements_of(endpoint: Effective) -> dict[str, str]:
-    """The SQL that it runs, by property. An override takes the place of the query."""
-    texts = {"query": endpoint.query or "", **endpoint.saved.properties}
-    if "sqlOverride" in texts:
-        del texts["query"]
-    statements = {key: texts[key] for key in filter(texts.get, STATEMENTS)}
-    partitions = endpoint.partitions
-    for number, attributes in enumerate((partitions and partitions.passThroughAttributes) or [], 1):
-        statements |= {f"partition {number}": item.value for item in attributes if item.name == QUERY}
-    return statements
-
-
-def tables_of(run: Run, endpoint: Effective, text: str) -> Tables | None:
-    return tables_in(_as_parsed(run, endpoint, text), endpoint.connector.dialect)
-
-
-def _as_parsed(run: Run, endpoint: Effective, text: str) -> str:
-    """The SQL to parse. One-word parameters are not filled in, so that all runs can share one parse."""
-
-    def without_empty(line: re.Match[str]) -> str:
-        return "" if run.value_of(line[1]) == "" else line[0]
-
-    if any(run.value_of(name) == "" for name in names_in(text)):
-        text = _OPTIONAL_CLAUSE.sub(without_empty, text)
-    partly_filled = with_clauses(run, text)
-    return partly_filled if tables_in(partly_filled, endpoint.connector.dialect) else run.fill(text)
-
-
-def with_clauses(run: Run, text: str, but_for: Container[str] = ()) -> str:
-    """The SQL, with the values of the parameters that have several words."""
-    return substituted(text, lambda name: None if name in but_for else _clause_in(run, name))
-
-
-def _clause_in(run: Run, name: str) -> str | None:
-    """The parameter's value, if it has several words."""
-    value = run.value_of(name)
-    return value if value and len(value.split()) > 1 else None
-
-
 def _effective_table(run: Run, endpoint: Effective) -> str:
     written = endpoint.object or ""
     separator = "/" if "/" in written else "."
@@ -285,10 +251,8 @@ def _table_address(run: Run, endpoint: Effective) -> Address | None:
 
 
 def _addresses_in_sql(run: Run, endpoint: Effective, field: str, text: str) -> Iterator[Address]:
-    parsed = _as_parsed(run, endpoint, text)
-    tables = tables_in(parsed, endpoint.connector.dialect) or Tables()
-    modes = modes_in(parsed, endpoint.connector.dialect)
-    clauses = {name: clause for name in parameters_in(run, text) if (clause := _clause_in(run, name))}
+    tables, modes, is_complete = reading_in(run, endpoint, text)
+    clauses = {name: clause for name in parameters_in(run, text) if (clause := clause_in(run, name))}
     from_object = _object_parameter(endpoint) if field == "query" else ()
     accesses: dict[Access, tuple[str, ...]] = {"read": tables.read, "write": tables.written}
     for access, names in accesses.items():
@@ -301,7 +265,8 @@ def _addresses_in_sql(run: Run, endpoint: Effective, field: str, text: str) -> I
             address = _database_address(
                 run, endpoint, field, access, _completed(run, endpoint, name, spelled_in)
             )
-            yield replace(address, mode=modes.get(name)) if access == "write" else address
+            mode = modes.get(name) if access == "write" else None
+            yield replace(address, mode=mode, is_in_unread_sql=not is_complete)
 
 
 def _completed(run: Run, endpoint: Effective, name: str, spelled_in: tuple[str, ...]) -> _Name:

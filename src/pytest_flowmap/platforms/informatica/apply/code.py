@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pytest_flowmap.model.regexes import lazy_regex
-from pytest_flowmap.platforms.informatica.apply.addresses import statements_of, tables_of
+from pytest_flowmap.platforms.informatica.apply.sqltexts import statements_of, tables_of
 from pytest_flowmap.platforms.informatica.apply.state import Effective, Run
 from pytest_flowmap.platforms.sql import Tables, without_comments
 from pytest_flowmap.platforms.sqlrest import rest_of

@@ -106,6 +106,8 @@ class Address(Struct, frozen=True):
     is_on_agent: bool = False
     """A path on the Secure Agent's own disk, which lies behind no connection."""
     mode: Mode | None = None
+    is_in_unread_sql: bool = False
+    """Whether the same SQL has a statement that cannot be parsed, and so is searched whole."""
 
 
 class Scope:

@@ -8,8 +8,9 @@ from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.secrets import is_secret
 from pytest_flowmap.model.text import listed
-from pytest_flowmap.platforms.informatica.apply.addresses import addresses_of, statements_of, tables_of
+from pytest_flowmap.platforms.informatica.apply.addresses import addresses_of
 from pytest_flowmap.platforms.informatica.apply.code import decided_in_code
+from pytest_flowmap.platforms.informatica.apply.sqltexts import statements_of, tables_of
 from pytest_flowmap.platforms.informatica.apply.state import Run, State
 from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in
 from pytest_flowmap.platforms.informatica.package.properties import PLACES, SQL

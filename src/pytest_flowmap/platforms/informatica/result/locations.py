@@ -10,13 +10,12 @@ from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.platforms.informatica.apply.addresses import (
     addresses_of,
+    every_address_of,
     folder_address,
     paired,
-    statements_of,
-    tables_of,
-    with_clauses,
 )
 from pytest_flowmap.platforms.informatica.apply.code import named_in_sql, sql_of
+from pytest_flowmap.platforms.informatica.apply.sqltexts import statements_of, tables_of, with_clauses
 from pytest_flowmap.platforms.informatica.apply.state import Address, Effective, Run, Setting
 from pytest_flowmap.platforms.informatica.package.assets import Export
 from pytest_flowmap.platforms.informatica.package.properties import PLACES, STATEMENTS
@@ -36,6 +35,10 @@ class Origin(NamedTuple):
     endpoint: Effective | None = None
     address: Address | None = None
 
+    @property
+    def is_in_unread_sql(self) -> bool:
+        return self.address is not None and self.address.is_in_unread_sql
+
 
 def origins_in(run: Run, export: Export) -> Iterator[Origin]:
     if run.runtime:
@@ -49,7 +52,9 @@ def origins_in(run: Run, export: Export) -> Iterator[Origin]:
         if connection:
             yield Origin(connection, run, endpoint)
         distinct: dict[Hashable, Origin] = {}
-        for old, new in paired(addresses_of(run.before, before), addresses_of(run, endpoint)):
+        for old, new in paired(every_address_of(run.before, before), every_address_of(run, endpoint)):
+            if new is None and old and old.is_in_unread_sql:
+                continue  # it may still be in a statement that cannot be parsed
             location = _location(run, endpoint.subject, old, new, endpoint, connection)
             key = location.kind, location.access, location.before, location.after
             # A mapping's parameters get their values from a task.
@@ -60,6 +65,17 @@ def origins_in(run: Run, export: Export) -> Iterator[Origin]:
                 if (mode := most_destructive(first.location.mode, location.mode)) != first.location.mode:
                     distinct[key] = first._replace(location=replace(first.location, mode=mode))
         yield from distinct.values()
+
+
+def sql_around(origin: Origin) -> DecidingText:
+    """The text that is searched for a location in SQL that cannot be parsed whole."""
+    run, endpoint, address = origin.run, origin.endpoint, origin.address
+    assert endpoint is not None and address is not None
+    return _code(run, endpoint, address.field, run.fill(statements_of(endpoint)[address.field]))
+
+
+def _code(run: Run, endpoint: Effective, field: str, sql: str) -> DecidingText:
+    return DecidingText(endpoint.subject, field, without_comments(sql), run.task.position, "code")
 
 
 def _parameter_folder(run: Run) -> Address | None:
@@ -182,7 +198,7 @@ def deciding_texts_in(run: Run, unfilled: Set[str] = frozenset()) -> Iterator[De
         for key, text in _texts_of(run, endpoint).items():
             filled = run.fill(text, but_for=unfilled)
             if key in sql:
-                yield DecidingText(endpoint.subject, key, without_comments(filled), run.task.position, "code")
+                yield _code(run, endpoint, key, filled)
             else:
                 yield DecidingText(endpoint.subject, key, filled, run.task.position)
             in_locations.update(run.names_behind(text))

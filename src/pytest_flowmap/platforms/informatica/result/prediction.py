@@ -148,6 +148,14 @@ class InformaticaPrediction(Prediction):
     def find_locations(self) -> Iterable[Location]:
         return [origin.location for origins in self.origins.values() for origin in origins]
 
+    @cached_property
+    def _in_texts(self) -> list[tuple[Location, DecidingText]]:
+        every = (origin for origins in self.origins.values() for origin in origins)
+        return [(each.location, locations.sql_around(each)) for each in every if each.is_in_unread_sql]
+
+    def locations_in_texts(self) -> Iterable[tuple[Location, DecidingText]]:
+        return self._in_texts
+
     def movable(self) -> Iterable[Movable]:
         yield from movable_in(self._state)
         for origins in self.origins.values() if self.log.is_on_another_server else ():
@@ -162,7 +170,7 @@ class InformaticaPrediction(Prediction):
         for run, unsettled in self._unsettled.items():
             for origin in self.origins[run]:
                 deciding = origin.address.root.parameters if origin.address else ()
-                if not deciding or not unsettled.issuperset(deciding):
+                if not origin.is_in_unread_sql and not (deciding and unsettled.issuperset(deciding)):
                     yield origin.location
 
     def texts_with(self, names: Collection[str]) -> Iterator[DecidingText]:

@@ -8,7 +8,8 @@ from msgspec.structs import astuple, replace
 from pytest_flowmap.model.locations import Access, Location, Mode
 from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.model.subjects import Subject
-from pytest_flowmap.platforms.sql import Tables, is_system_catalogue, modes_in, tables_in
+from pytest_flowmap.platforms.sql import Tables, is_system_catalogue, tables_in
+from pytest_flowmap.platforms.sqlstatements import reading_of_all
 from pytest_flowmap.platforms.trifacta.package.model import Connection, Endpoint
 from pytest_flowmap.platforms.trifacta.package.templates import WILDCARD, is_approximate, resolved, where
 
@@ -31,8 +32,10 @@ MODES: dict[str | None, Mode] = {
 def tables_in_query(endpoint: Endpoint) -> Tables | None:
     """The tables of custom SQL, with `*` for a value that only the job knows. None if it cannot be read."""
     tables = tables_in(*_query_and_dialect(endpoint))
-    if tables is None:
-        return None
+    return None if tables is None else _with_wildcards(tables)
+
+
+def _with_wildcards(tables: Tables) -> Tables:
     return Tables(*(tuple(name.replace(_UNKNOWN_VALUE, "*") for name in names) for names in astuple(tables)))
 
 
@@ -79,26 +82,9 @@ def locations_of(endpoint: Endpoint, depends_on: tuple[Subject, ...] = ()) -> li
             endpoint.subject, exported, endpoint.connection, endpoint.connected_by
         )
         connection = replace(connection, depends_on=depends_on, replaces=_replaced_connection(endpoint))
-    is_bigquery = endpoint.kind == "bigquery"
-    common = Location(
-        endpoint.subject,
-        "read" if endpoint.role == "input" else "write",
-        "database" if endpoint.path is None else "storage",
-        None,
-        None,
-        rule=endpoint.moved_by,
-        replaces=_replaced_location(endpoint),
-        must_move=origin is not None or _replaced_location(endpoint) is not None,
-        depends_on=depends_on,
-        behind=connection,
-        is_approximate=is_approximate(endpoint),
-        keeps_case=is_bigquery,
-        is_hosted=endpoint.path is None and (is_bigquery or endpoint.vendor == "snowflake"),
-        is_local=endpoint.kind == "file" and not endpoint.host,
-        mode=MODES.get(endpoint.action),
-    )
+    common = _common_to_all(endpoint, connection, depends_on)
     if endpoint.sql is not None:
-        found = list(_query_locations(endpoint, common))
+        found = [] if has_unread_query(endpoint) else list(_query_locations(endpoint, common))
     elif endpoint.path is not None:
         before = where(origin) if origin else None
         is_global = bool(endpoint.bucket or endpoint.host)
@@ -114,6 +100,29 @@ def locations_of(endpoint: Endpoint, depends_on: tuple[Subject, ...] = ()) -> li
             Location(endpoint.subject, "write", "storage", folder, folder, is_global=True, mode=common.mode)
         )
     return [*found, connection] if connection else found
+
+
+def _common_to_all(
+    endpoint: Endpoint, connection: Location | None, depends_on: tuple[Subject, ...]
+) -> Location:
+    is_bigquery = endpoint.kind == "bigquery"
+    return Location(
+        endpoint.subject,
+        "read" if endpoint.role == "input" else "write",
+        "database" if endpoint.path is None else "storage",
+        None,
+        None,
+        rule=endpoint.moved_by,
+        replaces=_replaced_location(endpoint),
+        must_move=endpoint.origin is not None or _replaced_location(endpoint) is not None,
+        depends_on=depends_on,
+        behind=connection,
+        is_approximate=is_approximate(endpoint),
+        keeps_case=is_bigquery,
+        is_hosted=endpoint.path is None and (is_bigquery or endpoint.vendor == "snowflake"),
+        is_local=endpoint.kind == "file" and not endpoint.host,
+        mode=MODES.get(endpoint.action),
+    )
 
 
 def _replaced_location(dataset: Endpoint) -> str | None:
@@ -156,14 +165,19 @@ def _names_a_database(name: str, *, is_bigquery: bool) -> bool:
     return len(names) > 2
 
 
+def locations_in_unread_query(
+    endpoint: Endpoint, connection: Location | None, depends_on: tuple[Subject, ...]
+) -> Iterator[Location]:
+    """The tables of the statements that can be parsed, in custom SQL that also has others."""
+    return _query_locations(endpoint, _common_to_all(endpoint, connection, depends_on))
+
+
 def _query_locations(endpoint: Endpoint, common: Location) -> Iterator[Location]:
-    after = tables_in_query(endpoint)
-    if after is None:
-        return
-    before = (endpoint.origin and tables_in_query(endpoint.origin)) or Tables()
-    in_query = modes_in(*_query_and_dialect(endpoint)) if after.written else {}
-    modes = {name.replace(_UNKNOWN_VALUE, "*"): mode for name, mode in in_query.items()}
-    yield from table_locations(common, before, after, modes, has_connection=common.behind is not None)
+    reading = reading_of_all(*_query_and_dialect(endpoint))
+    exported = reading_of_all(*_query_and_dialect(endpoint.origin)).tables if endpoint.origin else Tables()
+    before, after = _with_wildcards(exported), _with_wildcards(reading.tables)
+    modes = {name.replace(_UNKNOWN_VALUE, "*"): mode for name, mode in reading.modes.items()}
+    return table_locations(common, before, after, modes, has_connection=common.behind is not None)
 
 
 def table_locations(

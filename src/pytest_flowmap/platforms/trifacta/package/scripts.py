@@ -2,22 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_flowmap.model.locations import Access, Mode
 from pytest_flowmap.model.regexes import lazy_regex
-from pytest_flowmap.platforms.sql import (
-    LONGEST,
-    STRING,
-    Reading,
-    Tables,
-    reading_of,
-    tables_in,
-    without_comments,
-)
+from pytest_flowmap.platforms.sql import STRING, Reading, Tables, tables_in, without_comments
+from pytest_flowmap.platforms.sqlstatements import reading_of_all, statements_in
 from pytest_flowmap.platforms.trifacta.package.model import Setting
-from pytest_flowmap.platforms.trifacta.package.statements import statements_in
 
 # In another dialect, SQL Server's table variable `@t` would be a stage.
 _DIALECTS = {"bigquery": "bigquery", "mysql": "mysql", "sqlserver": "tsql"}
@@ -53,19 +44,9 @@ def _has_parameters(script: Setting) -> bool:
 
 def reading_of_script(script: Setting, text: str) -> Reading:
     """`text` is the script's, before or after the manual changes."""
-    if _has_parameters(script) or len(text) > LONGEST:
+    if _has_parameters(script):
         return Reading(Tables(), {}, is_complete=False)
-    return _reading_of(text, _dialect(script))
-
-
-@lru_cache(maxsize=1024)
-def _reading_of(text: str, dialect: str | None) -> Reading:
-    if tables_in(text, dialect) is not None:
-        return reading_of([text], dialect)
-    statements = statements_in(text, dialect)
-    certain = [statement.text for statement in statements if not statement.may_set_a_variable]
-    reading = reading_of(certain, dialect)
-    return reading if len(certain) == len(statements) else reading._replace(is_complete=False)
+    return reading_of_all(text, _dialect(script))
 
 
 def code_of(script: Setting, text: str) -> str:

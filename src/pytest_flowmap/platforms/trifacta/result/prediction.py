@@ -28,7 +28,7 @@ from pytest_flowmap.platforms.trifacta.result.locations import (
     unparsed_queries,
 )
 from pytest_flowmap.platforms.trifacta.result.scripts import InScript, locations_in_scripts
-from pytest_flowmap.platforms.trifacta.result.texts import deciding_texts
+from pytest_flowmap.platforms.trifacta.result.texts import deciding_texts, in_unread_queries
 from pytest_flowmap.platforms.trifacta.result.unread import unread_parts
 from pytest_flowmap.platforms.trifacta.result.view import FIELDS, Item, view_items, without_server_ids
 
@@ -109,14 +109,18 @@ class TrifactaPrediction(Prediction):
         return [*super().edits_of(location), *exact]
 
     def find_locations(self) -> Iterable[Location]:
-        return [*all_locations(self._state), *(each.location for each in self._in_scripts)]
+        return [*all_locations(self._state), *(location for location, _ in self._in_texts)]
 
     @cached_property
     def _in_scripts(self) -> list[InScript]:
         return list(locations_in_scripts(self._state))
 
+    @cached_property
+    def _in_texts(self) -> list[tuple[Location, DecidingText]]:
+        return [*((each.location, each.text) for each in self._in_scripts), *in_unread_queries(self._state)]
+
     def locations_in_texts(self) -> Iterable[tuple[Location, DecidingText]]:
-        return [(each.location, each.text) for each in self._in_scripts]
+        return self._in_texts
 
     @cached_property
     def _texts(self) -> list[DecidingText]:

@@ -62,7 +62,7 @@ def locations_in_script(state: State, script: Setting, text: str) -> Iterator[Lo
         is_hosted=vendor in ("bigquery", "snowflake"),
     )
     reading = reading_of_script(script, text)
-    before, after = _lasting(reading_of_script(script, script.text).tables), _lasting(reading.tables)
+    before, after = reading_of_script(script, script.text).lasting, reading.lasting
     # A script runs on a connection even if the export does not say on which.
     databases = _databases_in(state, before)
     for table in table_locations(common, before, after, reading.modes, has_connection=True):
@@ -79,13 +79,6 @@ def _databases_in(state: State, script: Tables) -> set[str]:
     tables = [each for own in state.locations.values() for each in own if each.kind == "database"]
     names = [*script.read, *script.written, *(table.before or "" for table in tables)]
     return {table_names(name)[0].casefold() for name in names if "." in name}
-
-
-def _lasting(tables: Tables) -> Tables:
-    """Without the temporary tables, which neither a row of places nor a policy is about."""
-    read = tuple(name for name in tables.read if name not in tables.temporary_read)
-    written = tuple(name for name in tables.written if name not in tables.temporary_written)
-    return Tables(read, written)
 
 
 def _location_of(state: State, connection: Connection) -> Location:

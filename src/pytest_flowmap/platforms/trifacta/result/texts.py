@@ -8,13 +8,17 @@ from typing import TYPE_CHECKING, Literal
 from msgspec.structs import replace
 
 from pytest_flowmap.files.jsontext import canonical
-from pytest_flowmap.model.locations import DecidingText
+from pytest_flowmap.model.locations import DecidingText, Location
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.secrets import is_secret
 from pytest_flowmap.platforms.sql import Tables, parsed, with_plain_names, without_comments
 from pytest_flowmap.platforms.sqlrest import rest_of
 from pytest_flowmap.platforms.trifacta.apply.state import State
-from pytest_flowmap.platforms.trifacta.package.locations import has_unread_query, tables_in_query
+from pytest_flowmap.platforms.trifacta.package.locations import (
+    has_unread_query,
+    locations_in_unread_query,
+    tables_in_query,
+)
 from pytest_flowmap.platforms.trifacta.package.model import Endpoint, Flow, Parameter, Setting, variable_text
 from pytest_flowmap.platforms.trifacta.package.settings import source_values
 from pytest_flowmap.platforms.trifacta.package.templates import WILDCARD, field_of, resolved, where
@@ -71,10 +75,25 @@ def _secrets_with_a_row(state: State) -> Iterator[DecidingText]:
         yield DecidingText(setting.subject, setting.field, setting.text, role="hint", names=whole)
 
 
+def in_unread_queries(state: State) -> Iterator[tuple[Location, DecidingText]]:
+    """The known tables of each query that is searched whole."""
+    for dataset in filter(has_unread_query, state.endpoints):
+        connection = state.locations[dataset][-1] if dataset.connection else None
+        text = _whole_query(dataset)
+        for location in locations_in_unread_query(dataset, connection, state.causes_of(dataset)):
+            # What a swap has made unreadable may still be in the query.
+            if not location.is_removed:
+                yield replace(location, must_move=False), text
+
+
+def _whole_query(dataset: Endpoint) -> DecidingText:
+    return DecidingText(dataset.subject, "custom SQL", where(dataset), role="code")
+
+
 def _in_query(dataset: Endpoint) -> Iterator[DecidingText]:
     query = where(dataset)
     if has_unread_query(dataset):
-        yield DecidingText(dataset.subject, "custom SQL", query, role="code")
+        yield _whole_query(dataset)
         return
     rest = rest_of(query, tables_in_query(dataset) or Tables())
     # In `o.doc.value('a')`, the first word is a table's alias.

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from pytest_flowmap.model.regexes import lazy_regex
-from pytest_flowmap.platforms.sql import COMMENT, STRING
+from pytest_flowmap.platforms.sql import COMMENT, LONGEST, STRING, Reading, Tables, reading_of, tables_in
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 # BigQuery has strings in three quotes. Elsewhere, three quotes start a string whose first character is one.
@@ -16,10 +17,10 @@ _QUOTED = rf"""{_BODY}|{STRING}|"[^"]*"|`[^`\n]*`|\[[^\]\n']*\]"""
 _PATH = r"""(?:@[\w.%~$]+|\w+:/)/[^\s;'")]*"""
 # On a line by itself, SQL Server's `GO` ends a statement, and so does Oracle's `/` after a block.
 _END = r"\n[ \t]*GO(?=[ \t\r]*(?:\n|\Z))|;\s*\n[ \t]*/(?=[ \t\r]*(?:\n|\Z))"
-_TOKEN = lazy_regex(rf"{_QUOTED}|{_PATH}|(?P<end>{_END})|(?P<comment>{COMMENT})|[\w$@.]+|.", _FLAGS)
-_BIGQUERY_TOKEN = lazy_regex(rf"{_LONG_STRING}|{_QUOTED}|(?P<comment>{COMMENT}|#[^\n]*)|[\w$@.]+|.", _FLAGS)
-_MYSQL_TOKEN = lazy_regex(rf"{_QUOTED}|(?P<comment>{COMMENT}|#[^\n]*)|[\w$@.]+|.", _FLAGS)
-_TOKENS = {"bigquery": _BIGQUERY_TOKEN, "mysql": _MYSQL_TOKEN}
+_TOKEN = rf"{_QUOTED}|{_PATH}|(?P<end>{_END})|(?P<comment>{COMMENT})|[\w$@.]+|."
+_MYSQL_TOKEN = rf"{_QUOTED}|(?P<comment>{COMMENT}|#[^\n]*)|[\w$@.]+|."
+_TOKENS = {"bigquery": f"{_LONG_STRING}|{_MYSQL_TOKEN}", "mysql": _MYSQL_TOKEN}
+_PARAMETER = r"\$\$(?!(?:BEGIN|DECLARE)\s)[^\W\d][\w$@.]*"
 _STAND_INS = {"comment": " ", "end": ";"}
 
 _CONTROL_WORD = lazy_regex(
@@ -45,9 +46,26 @@ class Statement(NamedTuple):
     """In a block, the `n` of `SELECT … INTO n` is a variable in most databases, and a table in others."""
 
 
-def statements_in(script: str, dialect: str | None) -> list[Statement]:
-    """The statements, also those inside blocks, conditions and loops. A string is never split."""
-    matches = _TOKENS.get(dialect or "", _TOKEN).finditer(script)
+@lru_cache(maxsize=1024)
+def reading_of_all(script: str, dialect: str | None) -> Reading:
+    """The script's tables. A statement that is not understood hides only its own."""
+    if len(script) > LONGEST:
+        return Reading(Tables(), {}, is_complete=False)
+    if tables_in(script, dialect) is not None:
+        return reading_of([script], dialect)
+    statements = statements_in(script, dialect)
+    certain = [statement.text for statement in statements if not statement.may_set_a_variable]
+    reading = reading_of(certain, dialect)
+    return reading if len(certain) == len(statements) else reading._replace(is_complete=False)
+
+
+@lru_cache(maxsize=1024)
+def statements_in(script: str, dialect: str | None, *, has_parameters: bool = False) -> list[Statement]:
+    """The statements, also those inside blocks, conditions and loops. A string is never split.
+
+    With `has_parameters`, `$$name` is a parameter, and does not start a body between two `$$`.
+    """
+    matches = _token_of(dialect or "", has_parameters).finditer(script)
     tokens = [_STAND_INS.get(match.lastgroup or "", match[0]) for match in matches]
     texts = ["".join(part) for run in _between_semicolons(tokens) for part in _control_and_statement(run)]
     has_block = _STARTS_A_BLOCK.search("".join(token for token in tokens if token[0] != "'")) is not None
@@ -56,6 +74,12 @@ def statements_in(script: str, dialect: str | None) -> list[Statement]:
         for text in texts
         if text.strip()
     ]
+
+
+@cache
+def _token_of(dialect: str, has_parameters: bool) -> re.Pattern[str]:
+    token = _TOKENS.get(dialect, _TOKEN)
+    return re.compile(f"{_PARAMETER}|{token}" if has_parameters else token, _FLAGS)
 
 
 def _between_semicolons(tokens: list[str]) -> Iterator[list[str]]:

@@ -1,0 +1,70 @@
+"""An endpoint's SQL, with as many of its parameters filled in as the parser needs."""
+
+import re
+from collections.abc import Container
+
+from pytest_flowmap.model.regexes import lazy_regex
+from pytest_flowmap.platforms.informatica.apply.state import Effective, Run
+from pytest_flowmap.platforms.informatica.package.names import names_in, substituted
+from pytest_flowmap.platforms.informatica.package.properties import STATEMENTS
+from pytest_flowmap.platforms.informatica.rules.override_file import QUERY
+from pytest_flowmap.platforms.sql import LONGEST, Reading, Tables, is_known, reading_of, tables_in
+from pytest_flowmap.platforms.sqlstatements import reading_of_all, statements_in
+
+_OPTIONAL_CLAUSE = lazy_regex(r"(?<=\n)[ \t]*(\$\$\w+)(?=[ \t]*(?:--|\r|$))", re.MULTILINE)
+
+
+def statements_of(endpoint: Effective) -> dict[str, str]:
+    """The SQL that it runs, by property. An override takes the place of the query."""
+    texts = {"query": endpoint.query or "", **endpoint.saved.properties}
+    if "sqlOverride" in texts:
+        del texts["query"]
+    statements = {key: texts[key] for key in filter(texts.get, STATEMENTS)}
+    partitions = endpoint.partitions
+    for number, attributes in enumerate((partitions and partitions.passThroughAttributes) or [], 1):
+        statements |= {f"partition {number}": item.value for item in attributes if item.name == QUERY}
+    return statements
+
+
+def tables_of(run: Run, endpoint: Effective, text: str) -> Tables | None:
+    """None if any statement cannot be parsed. The text is then searched whole."""
+    return tables_in(_as_parsed(run, endpoint, text), endpoint.connector.dialect)
+
+
+def reading_in(run: Run, endpoint: Effective, text: str) -> Reading:
+    """Complete if the text can be parsed whole. Otherwise it has the tables of the statements that can."""
+    parsed, dialect = _as_parsed(run, endpoint, text), endpoint.connector.dialect
+    if len(parsed) > LONGEST or tables_in(parsed, dialect) is not None:
+        return reading_of_all(parsed, dialect)
+    # Inside a block, Informatica wants a backslash before each semicolon.
+    script = with_clauses(run, _without_empty_clauses(run, text)).replace("\\;", ";")
+    statements = statements_in(script, dialect, has_parameters=True)
+    certain = [statement.text for statement in statements if not statement.may_set_a_variable]
+    reading = reading_of([each if is_known(each, dialect) else run.fill(each) for each in certain], dialect)
+    return Reading(reading.lasting, reading.modes, is_complete=False)
+
+
+def _as_parsed(run: Run, endpoint: Effective, text: str) -> str:
+    """The SQL to parse. One-word parameters are not filled in, so that all runs can share one parse."""
+    text = _without_empty_clauses(run, text)
+    partly_filled = with_clauses(run, text)
+    return partly_filled if tables_in(partly_filled, endpoint.connector.dialect) else run.fill(text)
+
+
+def _without_empty_clauses(run: Run, text: str) -> str:
+    def without_empty(line: re.Match[str]) -> str:
+        return "" if run.value_of(line[1]) == "" else line[0]
+
+    has_empty = any(run.value_of(name) == "" for name in names_in(text))
+    return _OPTIONAL_CLAUSE.sub(without_empty, text) if has_empty else text
+
+
+def with_clauses(run: Run, text: str, but_for: Container[str] = ()) -> str:
+    """The SQL, with the values of the parameters that have several words."""
+    return substituted(text, lambda name: None if name in but_for else clause_in(run, name))
+
+
+def clause_in(run: Run, name: str) -> str | None:
+    """The parameter's value, if it has several words."""
+    value = run.value_of(name)
+    return value if value and len(value.split()) > 1 else None
