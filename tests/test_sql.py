@@ -97,6 +97,20 @@ MODES = {
     "CREATE TABLE IF NOT EXISTS t (a int); INSERT INTO t SELECT 1": "append",
     "CREATE OR REPLACE TABLE t AS SELECT 1": "replace",
     "ALTER TABLE t ADD COLUMN a int": None,
+    "DROP INDEX t": None,
+    "TRUNCATE TABLE t DROP STORAGE": "replace",
+    "DROP TABLE IF EXISTS t\nEND": "replace",
+    "INSERT INTO t EXEC p": "append",
+    "BULK INSERT t FROM 'a.csv'": "append",
+    "COPY INTO IDENTIFIER('t') FILE_FORMAT = (TYPE = CSV)": "append",
+    "COPY INTO [t] (a, b) FROM 'a.csv'": "append",
+    "COPY t (a, b) FROM 'a.csv'": "append",
+    "DEL FROM t ALL": "merge",
+    "COPY t TO 'a.csv'": None,
+    "COPY INTO @t FROM u": None,
+    "COPY INTO IDENTIFIER(?) FROM @u": None,
+    "INSERT INTO #t EXEC p": None,
+    "UPDATE o SET a = 1 FROM u o END END": None,
 }
 
 

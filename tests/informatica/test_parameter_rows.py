@@ -23,6 +23,18 @@ USES = {
     ),
     "part of a name": (package(target(REDSHIFT, "T", {"S3 Bucket Name": "lake-$$place"}), place=""), table()),
     "only in a command": (COMMAND, table()),
+    "part of a table's name": (
+        package(target(ORACLE, "T", {"Pre SQL": "DELETE FROM U_$$place"}), place="a"),
+        table(kind="names"),
+    ),
+    "that, beside a call": (
+        package(target(ORACLE, "T", {"Pre SQL": "DELETE FROM U_$$place; CALL p()"}), place="a"),
+        table(kind="names"),
+    ),
+    "a schema in a database that has a row": (
+        package(target(SNOWFLAKE, "T", {"Database": "$$db", "Schema": "$$place"}), db="EDW_DEV", place="a"),
+        {"databases": [{"dev": "EDW_DEV", "prod": "EDW"}, {"parameter": "$$place", "prod": "prod"}]},
+    ),
 }
 
 
@@ -35,6 +47,14 @@ def test_the_parameter_must_have_the_cells_value(tmp_path, assets, rows):
     (tmp_path / "sales.param").write_text("$$place=test")
     [finding] = derived(tmp_path, assets, rows, parameterFile="sales.param").findings
     assert (finding.severity, finding.code) == ("error", "misplaced")
+
+
+def test_a_row_for_the_saved_value_wins_over_the_parameters_row(tmp_path):
+    assets = package(target(SNOWFLAKE, "S/T", {"Database": "$$place"}), place="EDW_DEV")
+    rows = {"databases": [{"dev": "EDW_DEV", "prod": "EDW"}, {"parameter": "$$place", "prod": "OTHER"}]}
+    result = derived(tmp_path, assets, rows)
+    assert result.findings == []
+    assert b"$$place=EDW\n" in result.real.prediction.deployment()["sales.param"]
 
 
 def test_a_row_for_a_folder_does_not_place_its_bucket(tmp_path):

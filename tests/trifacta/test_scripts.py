@@ -322,7 +322,8 @@ def test_one_allow_accepts_a_table_that_stays_in_the_source(case_file):
     writes_a_shared_table=(f"call a(); {DELETE}; select * from t", ["misplaced"]),
     reads_a_shared_table=("call a(); select * from REF.GEO.COUNTRIES", []),
     has_no_row=("call a(); select * from OTHER.S.T", ["unplaced"]),
-    reads_the_sources_database=("call a(); select * from EDW_DEV.S.T", ["leftover"]),
+    derive_moves_it=("call a(); select * from EDW_DEV.S.T", []),
+    calls_into_it=("call EDW_DEV.S.P(); select * from EDW_DEV.S.T", ["leftover"]),
 )
 def test_custom_sql_is_also_read_statement_by_statement(saved, sql, expected):
     definition = nested(sql_input(sql), file_output("gs://lake-dev/o"), connections=[WAREHOUSE])

@@ -128,6 +128,7 @@ PRECEDENCE = (
     Row("leftover/disagreement", "misplaced", SAME_LOCATION),
     Row("leftover/in-text", "leftover", SAME_SUBJECT_AND_NAME),
     Row("leftover/in-text", "misplaced/parameter", SAME_SUBJECT),
+    Row("misplaced/parameter", "misplaced", ANY_USE_OF_IT),
     Row("invalid-value/placeholder", "invalid-value", ITS_PARAMETER),
     Row("incomplete-target", "missing-reference/unset", WHAT_IT_DEPENDS_ON),
     Row("misplaced", A_FAULTY_LINE, ITS_PARAMETER),

@@ -28,6 +28,8 @@ def uses_of(result: DryRun) -> list[LocationUse]:
         for finding in reversed(result.real.findings)
         if finding.location and finding.code in _IN_A_WRONG_PLACE and finding.severity == "error"
     }
+    # What stays in a text is reported by the search of that text.
+    moved_in_texts = [location for location, _ in prediction.locations_in_texts() if location.has_moved]
     return [
         LocationUse(
             location,
@@ -37,7 +39,7 @@ def uses_of(result: DryRun) -> list[LocationUse]:
             _says_same(location, result.real.placements),
             (lines.get(_key(location)) or lines.get(_key(location.behind))) if lines else None,
         )
-        for location in prediction.locations_outside_texts
+        for location in prediction.locations_outside_texts + moved_in_texts
         if location.access
     ]
 

@@ -122,6 +122,8 @@ def _placement_of(location: Location, places: Places) -> Placement:
         column = SHARED if row.is_shared else places.environment
         if column in row.values and Value(row, column).is_path:
             placement = _with_host(placement, places)
+    if location.parameters and placement.result in ("placed", "needs no row"):
+        placement = _with_other_parameters(placement, places)
     return _with_namesake(placement, places) if belongs_to_its_server(location) else placement
 
 
@@ -141,6 +143,26 @@ def _with_host(by_path: Placement, places: Places) -> Placement:
         wanted = new_host.root + new_path.path if new_host and new_path else move.wanted
         move = replace(move, wanted=wanted, has_stayed=move.has_stayed and by_host.move.has_stayed)
     return replace(by_path, move=move, host_row=by_host.row)
+
+
+def _with_other_parameters(placement: Placement, places: Places) -> Placement:
+    """Adds the rows of parameters beyond the location's own row, such as `$$env` in `EDW.S.STG_$$env`."""
+    location, by_parameter = placement.location, places.table.by_parameter
+    own = placement.found.of(places.environment)
+    # A value without a host matches below any host.
+    covered = len(own.parts.names) + own.is_path if own else 0
+    given = zip(location.parameters, location.parameter_values, strict=False) if by_parameter else ()
+    for name in (name for name, text in given if text is not None):
+        is_beyond = min(parts_with(location, name), default=0) >= max(covered, 1)
+        row = by_parameter.get(("name", name)) or (
+            by_parameter.get((location.kind, name)) if is_beyond else None
+        )
+        value = row.values.get(places.environment) if row else None
+        if row and value is not None and not _has_value(location, row, value):
+            return replace(
+                placement, result="misplaced", row=row, move=Move(location, places.rename_of(row), value)
+            )
+    return placement
 
 
 def _with_namesake(placement: Placement, places: Places) -> Placement:

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from pytest_flowmap.model.locations import MILDEST_FIRST, Mode
 from pytest_flowmap.model.regexes import lazy_regex
+from pytest_flowmap.platforms.sqlfirstwords import plain_form_of
 from pytest_flowmap.platforms.sqlshortening import shortened
 
 if TYPE_CHECKING:
@@ -46,15 +47,6 @@ _NAME_IN_A_STRING = re.compile(
 _CALL_WITH_A_STRING = re.compile(r"\(\s*+(?:'|\$\$)")
 _STAGE = re.compile(r'@((?:"[^"]*"|[^/"])+)')
 _STARTS_WITH_USE = lazy_regex(r"\s*USE\b", re.IGNORECASE)
-_CREATES_A_TEMPORARY_TABLE = lazy_regex(
-    r"\s*CREATE\s+(?:OR\s+REPLACE\s+)?(?:(?:LOCAL|SET|MULTISET)\s+)?(?:TEMP|TEMPORARY|VOLATILE)\s+"
-    rf"(?:(?:MULTI)?SET\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?(?P<name>{_PART}(?:\.{_PART})*+)",
-    re.IGNORECASE,
-)
-# `COPY INTO @stage FROM t` and `COPY t TO 'file'` do not write to a table.
-_LOADS_A_TABLE = lazy_regex(
-    rf"\s*COPY\s+(?:INTO\s+)?+(?P<name>{_PART}(?:\.\.?{_PART})*+)\s*(?:\([^()]*\)\s*)?FROM\b", re.IGNORECASE
-)
 _SCHEMAS_OF_THE_SESSION = ("pg_temp", "_session")
 _SYSTEM_CATALOGUE = lazy_regex(
     r"(?:(?:region-[\w-]+\.)?information_schema|pg_catalog|sys"
@@ -133,7 +125,7 @@ def tables_in(text: str, dialect: str | None = None) -> Tables | None:
 
 def is_known(statement: str, dialect: str | None) -> bool:
     """Whether the statement is understood, or its first words name the table that it writes."""
-    return tables_in(statement, dialect) is not None or _LOADS_A_TABLE.match(statement) is not None
+    return tables_in(statement, dialect) is not None or bool(plain_form_of(with_plain_names(statement)))
 
 
 def reading_of(texts: Iterable[str], dialect: str | None = None) -> Reading:
@@ -152,11 +144,8 @@ def _told_by_first_words(text: str, dialect: str | None) -> tuple[_Statement, ..
     """What is certain about a statement that is not understood."""
     if _STARTS_WITH_USE.match(text):
         return (_Statement("use"),)  # an earlier `USE` no longer applies
-    if created := _CREATES_A_TEMPORARY_TABLE.match(text):
-        return _statements_in(f"CREATE TEMPORARY TABLE {created['name']}", dialect) or ()
-    if loaded := _LOADS_A_TABLE.match(text):
-        return _statements_in(f"INSERT INTO {loaded['name']} VALUES (1)", dialect) or ()
-    return ()
+    plain = plain_form_of(with_plain_names(text))
+    return (plain and _statements_in(plain, dialect)) or ()
 
 
 def _tables(uses: list[_Use]) -> Tables:
@@ -285,6 +274,8 @@ _MODES: dict[str, Mode] = {
     "create": "create",
     "into": "create",
 }
+# To create or drop one of these changes no rows.
+_WITHOUT_ROWS = ("INDEX", "TRIGGER", "PROCEDURE", "FUNCTION")
 # To sqlglot, the `VOLATILE` of `CREATE MULTISET VOLATILE TABLE` is a stability.
 _SAYS_TEMPORARY = ("temporaryproperty", "volatileproperty", "stabilityproperty")
 _NO_TABLES = frozenset({"use", "set", "commit", "rollback", "transaction"})
@@ -451,6 +442,8 @@ def _targets(nodes: "list[exp.Expression]") -> "Iterator[tuple[exp.Table, Mode |
 
 
 def _mode_of(write: "exp.Expression") -> Mode | None:
+    if write.text("kind").upper() in _WITHOUT_ROWS:
+        return None
     if write.args.get("overwrite") or write.args.get("replace"):
         return "replace"
     conflict = write.args.get("conflict")

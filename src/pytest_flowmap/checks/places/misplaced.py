@@ -28,13 +28,18 @@ def locations_out_of_place(evidence: TableEvidence) -> Iterator[Finding]:
 def _misplaced(placement: Placement, evidence: TableEvidence) -> Finding:
     location, row, environment = placement.location, placement.row, evidence.places.environment
     assert row is not None
-    whose = _whose(placement, row, environment)
+    # The rest of the location may well be in its place.
+    is_by_parameter = placement.move is not None and row.parameter in location.parameters
+    is_only_a_part = is_by_parameter and (row.kind == "name" or bool(placement.found.of(environment)))
+    whose = f"in which `{row.parameter}` is wrong" if is_only_a_part else _whose(placement, row, environment)
     sentences = [f"This {location.subject.kind} {location.verb} {shown(location.after)}, {whose}."]
     cause = f"{row.name} {whose}"
     if inner := _nested_place_in_the_way(placement, evidence):
         message = " ".join([*sentences, _how_to_separate(inner, Value(row, environment))])
         return finding_at(location, "error", "misplaced", message, position=inner.row.position, cause=cause)
-    if placement.move:
+    if is_only_a_part:
+        sentences.append(f"In {environment} it must be `{row.values[environment]}`.")
+    elif placement.move:
         move = placement.move
         sentences.append(
             f"In {environment} it belongs in `{move.wanted if placement.host_row else move.row.new}`."

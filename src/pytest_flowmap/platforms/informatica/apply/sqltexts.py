@@ -11,6 +11,8 @@ from pytest_flowmap.platforms.informatica.rules.override_file import QUERY
 from pytest_flowmap.platforms.sql import LONGEST, Reading, Tables, is_known, reading_of, tables_in
 from pytest_flowmap.platforms.sqlstatements import reading_of_all, statements_in
 
+# A SQL transformation's `?id?` stands for the value of a field.
+_BOUND_PORT = lazy_regex(r"\?\w+\?")
 _OPTIONAL_CLAUSE = lazy_regex(r"(?<=\n)[ \t]*(\$\$\w+)(?=[ \t]*(?:--|\r|$))", re.MULTILINE)
 
 
@@ -38,7 +40,7 @@ def reading_in(run: Run, endpoint: Effective, text: str) -> Reading:
         return reading_of_all(parsed, dialect)
     # Inside a block, Informatica wants a backslash before each semicolon.
     script = with_clauses(run, _without_empty_clauses(run, text)).replace("\\;", ";")
-    statements = statements_in(script, dialect, has_parameters=True)
+    statements = statements_in(_BOUND_PORT.sub("?", script), dialect, has_parameters=True)
     certain = [statement.text for statement in statements if not statement.may_set_a_variable]
     reading = reading_of([each if is_known(each, dialect) else run.fill(each) for each in certain], dialect)
     return Reading(reading.lasting, reading.modes, is_complete=False)

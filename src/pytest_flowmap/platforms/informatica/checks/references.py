@@ -8,7 +8,7 @@ from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.secrets import is_secret
 from pytest_flowmap.model.text import listed
-from pytest_flowmap.platforms.informatica.apply.addresses import addresses_of
+from pytest_flowmap.platforms.informatica.apply.addresses import every_address_of
 from pytest_flowmap.platforms.informatica.apply.code import decided_in_code
 from pytest_flowmap.platforms.informatica.apply.sqltexts import statements_of, tables_of
 from pytest_flowmap.platforms.informatica.apply.state import Run, State
@@ -64,7 +64,7 @@ def _uses(run: Run) -> Iterator[_Use]:
         statements = statements_of(endpoint)
         replaced = "file" if endpoint.saved.has_dynamic_name else None
         if any("$" in text for text in (*statements.values(), *properties.values())):
-            for address in addresses_of(run, endpoint):
+            for address in every_address_of(run, endpoint):
                 segments = re.split(r"[/\\.]", address.template)
                 needed = [segment for segment in segments if names_in(segment) == [segment]]
                 if address.root.parameters:

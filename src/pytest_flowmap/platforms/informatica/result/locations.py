@@ -52,7 +52,9 @@ def origins_in(run: Run, export: Export) -> Iterator[Origin]:
         if connection:
             yield Origin(connection, run, endpoint)
         distinct: dict[Hashable, Origin] = {}
-        for old, new in paired(every_address_of(run.before, before), every_address_of(run, endpoint)):
+        pairs = paired(every_address_of(run.before, before), every_address_of(run, endpoint))
+        # If a table is also in SQL that is parsed whole, that use is the one to keep.
+        for old, new in sorted(pairs, key=lambda pair: bool(pair[1] and pair[1].is_in_unread_sql)):
             if new is None and old and old.is_in_unread_sql:
                 continue  # it may still be in a statement that cannot be parsed
             location = _location(run, endpoint.subject, old, new, endpoint, connection)
@@ -176,12 +178,18 @@ def _last_rule(run: Run, address: Address) -> Rule | None:
 
 
 def other_parameters_in(run: Run, origins: list[Origin]) -> Iterator[DecidingText]:
-    in_locations = {name for origin in origins for name in origin.location.parameters}
+    in_locations = {name for origin in origins for name in _settled_by(origin)}
     for name, setting in run.parameters.items():
         is_used = name in run.task.mentions or (setting.value and not run.never_uses(name))
         if run.start and is_used and not setting.is_unknown and name not in in_locations:
             position = setting.rule.position if setting.rule else run.task.position
             yield DecidingText(run.subject_of("parameter", name), name, run.value_of(name) or "", position)
+
+
+def _settled_by(origin: Origin) -> tuple[str, ...]:
+    """In SQL that cannot be parsed whole, a parameter that is only part of a table may have other uses."""
+    address = origin.address
+    return address.root.parameters if address and address.is_in_unread_sql else origin.location.parameters
 
 
 def deciding_texts_in(run: Run, unfilled: Set[str] = frozenset()) -> Iterator[DecidingText]:

@@ -151,7 +151,7 @@ def _check_query(state: State, dataset: Endpoint) -> None:
         state.report("error", "invalid-value", dataset, message, found)
     elif has_unread_query(dataset) and not (exported and has_unread_query(exported)):
         message = (
-            "The query that the swap sets cannot be parsed, so its tables are not checked: "
+            "The query that the swap sets cannot be parsed, so not all of its tables are checked: "
             f"{shown(sql, 120)}. Look for a typo, or `allow` this if the database takes it."
         )
         state.report("warning", "uncertain", dataset, message, "unread query")

@@ -13,7 +13,7 @@ from pytest_flowmap.platforms.trifacta.derive.edits import (
     table_edits,
 )
 from pytest_flowmap.platforms.trifacta.derive.spelling import wanted_in_exported_case
-from pytest_flowmap.platforms.trifacta.package.locations import table_names, tables_in_query
+from pytest_flowmap.platforms.trifacta.package.locations import has_unread_query, known_tables_of, table_names
 from pytest_flowmap.platforms.trifacta.package.model import URI_FIELDS, Endpoint
 from pytest_flowmap.platforms.trifacta.package.templates import readable, resolved, spliced, where
 from pytest_flowmap.platforms.trifacta.package.uris import FileUri
@@ -105,11 +105,11 @@ def _wanted_in_query(dataset: Endpoint, move: Move) -> str:
 
 def _move_query(dataset: Endpoint, moves: list[Move]) -> bool:
     renames = {move.location.after: _wanted_in_query(dataset, move) for move in moves if move.location.after}
-    before = tables_in_query(dataset)
+    before, was_unread = known_tables_of(dataset), has_unread_query(dataset)
     edits = table_edits(readable(spliced(dataset, "sql")), renames, dataset.kind == "bigquery")
-    if before is None or not edit_field(dataset, "sql", edits):
+    if not edit_field(dataset, "sql", edits):
         return False
     # The edits were made in the text, to keep the author's formatting. Parse the result to confirm them.
-    after = tables_in_query(dataset)
+    after = known_tables_of(dataset)
     expected = {renames.get(name, name) for name in (*before.read, *before.written)}
-    return after is not None and {*after.read, *after.written} == expected
+    return has_unread_query(dataset) == was_unread and {*after.read, *after.written} == expected

@@ -35,6 +35,12 @@ def tables_in_query(endpoint: Endpoint) -> Tables | None:
     return None if tables is None else _with_wildcards(tables)
 
 
+def known_tables_of(endpoint: Endpoint) -> Tables:
+    """Like `tables_in_query`, but a statement that cannot be read hides only its own tables."""
+    reading = reading_of_all(*_query_and_dialect(endpoint))
+    return _with_wildcards(reading.tables if reading.is_complete else reading.lasting)
+
+
 def _with_wildcards(tables: Tables) -> Tables:
     return Tables(*(tuple(name.replace(_UNKNOWN_VALUE, "*") for name in names) for names in astuple(tables)))
 
@@ -173,10 +179,9 @@ def locations_in_unread_query(
 
 
 def _query_locations(endpoint: Endpoint, common: Location) -> Iterator[Location]:
-    reading = reading_of_all(*_query_and_dialect(endpoint))
-    exported = reading_of_all(*_query_and_dialect(endpoint.origin)).tables if endpoint.origin else Tables()
-    before, after = _with_wildcards(exported), _with_wildcards(reading.tables)
-    modes = {name.replace(_UNKNOWN_VALUE, "*"): mode for name, mode in reading.modes.items()}
+    before = known_tables_of(endpoint.origin) if endpoint.origin else Tables()
+    after, in_query = known_tables_of(endpoint), reading_of_all(*_query_and_dialect(endpoint)).modes
+    modes = {name.replace(_UNKNOWN_VALUE, "*"): mode for name, mode in in_query.items()}
     return table_locations(common, before, after, modes, has_connection=common.behind is not None)
 
 

@@ -196,7 +196,8 @@ def _solved(
     values = {}
     for number, name in enumerate(names):
         start, core, end = edges[name]
-        if found[f"p{number}"] != core:
+        # A location shows a parameter that has no value by its name.
+        if found[f"p{number}"] not in (core, name):
             values[name] = start + found[f"p{number}"] + end
     return values
 

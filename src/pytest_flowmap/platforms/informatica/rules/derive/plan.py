@@ -53,6 +53,11 @@ def _starts_of_rows(places: Places) -> tuple[list[tuple[str, Rename]], list[tupl
     return starts, [(start, row) for start, row in starts if not (row.old or "").isalnum()]
 
 
+def _rows_in(value: str, candidates: list[tuple[str, Rename]]) -> list[Rename]:
+    folded = value.casefold()
+    return [row for start, row in candidates if start in folded]
+
+
 class _Plan:
     def __init__(self, state: State) -> None:
         self._state = state
@@ -95,12 +100,12 @@ class _Plan:
             if places.environment in row.values
         }
         for run, origins in trial.prediction.origins.items():
-            in_locations = {name for origin in origins for name in origin.location.parameters}
+            parsed = (origin for origin in origins if not origin.is_in_unread_sql)
+            in_locations = {name for origin in parsed for name in origin.location.parameters}
             in_code = {name for named in decided_in_code(run) for name in run.names_behind(named.root)}
             for name in sorted(run.parameters.keys() - in_locations - run.bound.keys()):
                 value = fixes.written_value(run, name)
-                candidates, folded = starts if name in in_code else unmistakable, value.casefold()
-                named = [row for start, row in candidates if start in folded]
+                named = _rows_in(value, starts if name in in_code else unmistakable)
                 new = fixes.renamed(value, named) if named else value
                 if name in by_parameter and (value or name in run.task.mentions):
                     new = _as_written_before(by_parameter[name], value)
@@ -119,7 +124,11 @@ class _Plan:
             for name, value in fix.values.items():
                 self._set(origin.run, name, value)
             if fix.to_rewrite:
-                rows.setdefault((origin.run, fix.to_rewrite), []).append(move.row)
+                renames = rows.setdefault((origin.run, fix.to_rewrite), [])
+                renames.append(move.row)
+                if origin.is_in_unread_sql:  # the other statements name places too
+                    _, unmistakable = _starts_of_rows(trial.placements.places)
+                    renames += _rows_in(fixes.written_value(origin.run, fix.to_rewrite), unmistakable)
             if fix.mapping:
                 group, old, new = fix.mapping
                 self._mapping.setdefault(group, {}).setdefault(old, new)
