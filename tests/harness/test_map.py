@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from pytest_flowmap.reports import record
+from pytest_flowmap.reports import maplocations, record
 from tests.harness.sample import MOVES_ALL, PLACES, definition
 from tests.support import FIXTURES
 
@@ -122,7 +122,7 @@ def test_the_map_alone_does_not_hide_errors(project):
 
 
 def test_no_map_is_made_unless_a_report_is_asked_for(project, monkeypatch):
-    monkeypatch.delattr("pytest_flowmap.reports.maplocations._groups_of")
+    monkeypatch.delattr(maplocations, "_groups_of")
     project.case()
     project.passes()
     project.passes("--flowmap-report=r.sarif")

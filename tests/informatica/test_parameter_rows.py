@@ -49,6 +49,15 @@ def test_the_parameter_must_have_the_cells_value(tmp_path, assets, rows):
     assert (finding.severity, finding.code) == ("error", "misplaced")
 
 
+@pytest.mark.parametrize(("line", "blamed"), [("$$place=test", "sales.param $$place"), ("", None)])
+def test_the_line_of_that_parameter_is_blamed_and_no_other(tmp_path, line, blamed):
+    assets, rows = USES["a schema in a database that has a row"]
+    (tmp_path / "sales.param").write_text(f"$$db=EDW\n{line}")
+    findings = derived(tmp_path, assets, rows, derive=False, parameterFile="sales.param").findings
+    [finding] = [each for each in findings if "`$$place` is wrong" in each.message]
+    assert finding.rule == blamed
+
+
 def test_a_row_for_the_saved_value_wins_over_the_parameters_row(tmp_path):
     assets = package(target(SNOWFLAKE, "S/T", {"Database": "$$place"}), place="EDW_DEV")
     rows = {"databases": [{"dev": "EDW_DEV", "prod": "EDW"}, {"parameter": "$$place", "prod": "OTHER"}]}

@@ -18,7 +18,10 @@ from pytest_flowmap.model.rules import Rule
 def rule_that_misplaced(location: Location, move: Move | None, prediction: Prediction) -> Rule | None:
     """The rule to correct. None if no rule is wrong, and one is missing instead."""
     edits = prediction.edits_of(location)
-    if move is None or move.row.old is None or location.kind not in ("storage", "database"):
+    has_parts = location.kind in ("storage", "database")
+    if has_parts and move and move.row.parameter and move.row.parameter in location.parameters:
+        return prediction.rule_that_set(move.row.parameter, location)
+    if move is None or move.row.old is None or not has_parts:
         return edits[-1].rule if edits else None
     old, new = _in_order(move.row.old, location), _in_order(move.row.new, location)
     present = _names(location.after or "", location)

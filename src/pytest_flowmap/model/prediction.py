@@ -16,6 +16,7 @@ from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.masking import Masker
 from pytest_flowmap.model.nameindex import NameIndex
 from pytest_flowmap.model.records import Change
+from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.model.secrets import SecretKeys
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.unread import UnreadPart
@@ -184,6 +185,10 @@ class Prediction(ViewShape):
         """What each rule did to the location, in order. The core uses this to find the rule to blame."""
         before = location.before or location.replaces or ""
         return [Edit(location.rule, before, location.after or "")] if location.rule else []
+
+    def rule_that_set(self, parameter: str, location: Location) -> Rule | None:
+        """The rule that gave one of the location's parameters its value."""
+        return location.rule
 
     def line_to_edit(self, location: Location, move: Move | None = None) -> Position | None:
         """For a location that no rule is to blame for: where its value is set, or where a rule belongs."""

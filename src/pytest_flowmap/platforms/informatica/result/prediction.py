@@ -15,6 +15,7 @@ from pytest_flowmap.model.locations import DecidingText, Kind, Location, Movable
 from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.nameindex import NameIndex
 from pytest_flowmap.model.prediction import Prediction
+from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.model.secrets import is_secret
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.text import listed, printable
@@ -119,6 +120,11 @@ class InformaticaPrediction(Prediction):
     @cached_property
     def _run_by_label(self) -> dict[tuple[str, str], Run]:
         return {(run.task.label, run.subject.suffix): run for run in self._runs}
+
+    def rule_that_set(self, parameter: str, location: Location) -> Rule | None:
+        origin = self.origin_of(location)
+        setting = origin.run.parameters.get(parameter) if origin else None
+        return setting.rule if setting else None
 
     def line_to_edit(self, location: Location, move: Move | None = None) -> Position | None:
         origin = self.origin_of(location)
