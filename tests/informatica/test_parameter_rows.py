@@ -27,7 +27,11 @@ USES = {
         package(target(ORACLE, "T", {"Pre SQL": "DELETE FROM U_$$place"}), place="a"),
         table(kind="names"),
     ),
-    "that, beside a call": (
+    "inside another parameter": (
+        package(target(ORACLE, "T", {"Schema": "$$s"}), s="U_$$place", place="a"),
+        table(kind="names"),
+    ),
+    "in a table's name, beside a call": (
         package(target(ORACLE, "T", {"Pre SQL": "DELETE FROM U_$$place; CALL p()"}), place="a"),
         table(kind="names"),
     ),
@@ -64,6 +68,60 @@ def test_a_row_for_the_saved_value_wins_over_the_parameters_row(tmp_path):
     result = derived(tmp_path, assets, rows)
     assert result.findings == []
     assert b"$$place=EDW\n" in result.real.prediction.deployment()["sales.param"]
+
+
+LAKE = {"dev": "s3://lake-dev", "prod": "s3://lake-prd"}
+SALES = {"dev": "s3://lake-dev/sales", "prod": "s3://lake-prd/sales"}
+
+
+def for_b(prod, **others):
+    return {"parameter": "$$b", "prod": prod, **others}
+
+
+# The folder, the saved values of `$$a` and `$$b`, the rows under `storage`, and the folder in production.
+FOLDERS = {
+    "a later folder": ("$$a/$$b", "lake-dev/sales", "d", [LAKE, for_b("live")], "lake-prd/sales/live"),
+    "after a longer row": ("$$a/$$b", "lake-dev/sales", "d", [SALES, for_b("live")], "lake-prd/sales/live"),
+    "keeps its inner folders": (
+        "$$a/$$b",
+        "lake-dev",
+        "d/orders",
+        [LAKE, for_b("live")],
+        "lake-prd/live/orders",
+    ),
+    "replaces two folders": (
+        "$$a/$$b",
+        "lake-dev",
+        "x/y/orders",
+        [LAKE, for_b("live", dev="x/y")],
+        "lake-prd/live/orders",
+    ),
+    "a row with its bucket": (
+        "$$a/$$b",
+        "lake-dev",
+        "d",
+        [LAKE, for_b("s3://lake-prd/live")],
+        "lake-prd/live",
+    ),
+    "a row for another bucket": (
+        "$$a/$$b",
+        "lake-dev",
+        "orders",
+        [LAKE, for_b("s3://exports")],
+        "lake-prd/orders",
+    ),
+    "inside the bucket's row": ("lake-$$b/$$a", "x", "dev", [LAKE, for_b("live")], "lake-prd/x"),
+    "a row with a source value": ("$$b", "", "in-d/orders", [for_b("in-p", dev="in-d")], "in-p/orders"),
+    "side by side": ("$$a$$b", "lake-dev", "/out", [LAKE], "lake-prd/out"),
+}
+
+
+@pytest.mark.parametrize(("folder", "a", "b", "rows", "expected"), FOLDERS.values(), ids=FOLDERS)
+def test_derive_changes_only_the_folders_that_a_row_is_about(tmp_path, folder, a, b, rows, expected):
+    assets = package(target(S3, "a.csv", {"Folder Path": folder}), a=a, b=b)
+    result = derived(tmp_path, assets, {"storage": rows})
+    assert result.findings == []
+    assert [each.after for each in result.locations if each.kind == "storage"] == [f"{expected}/a.csv"]
 
 
 def test_a_row_for_a_folder_does_not_place_its_bucket(tmp_path):

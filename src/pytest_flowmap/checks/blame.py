@@ -19,7 +19,7 @@ def rule_that_misplaced(location: Location, move: Move | None, prediction: Predi
     """The rule to correct. None if no rule is wrong, and one is missing instead."""
     edits = prediction.edits_of(location)
     has_parts = location.kind in ("storage", "database")
-    if has_parts and move and move.row.parameter and move.row.parameter in location.parameters:
+    if has_parts and move and move.row.parameter:
         return prediction.rule_that_set(move.row.parameter, location)
     if move is None or move.row.old is None or not has_parts:
         return edits[-1].rule if edits else None

@@ -1,6 +1,5 @@
 """Decides where one location belongs, and whether it is there."""
 
-import re
 from collections.abc import Iterator
 from itertools import product
 from typing import Literal, NamedTuple
@@ -9,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_flowmap.model.locations import ON_A_SERVER, Location, Move
+from pytest_flowmap.model.parameters import decides_start, has_value, unmet_later_rows
 from pytest_flowmap.model.places import NO_MATCH, SHARED, Matches, Places, Row, Table, Value
 from pytest_flowmap.model.prefixes import end_of_prefix, form_of, parts_of, with_prefix
 from pytest_flowmap.model.servers import (
@@ -18,7 +18,7 @@ from pytest_flowmap.model.servers import (
     keeps_its_name,
 )
 from pytest_flowmap.model.text import has_word
-from pytest_flowmap.model.uris import parse_uri, without_scheme
+from pytest_flowmap.model.uris import parse_uri
 
 Result = Literal["placed", "needs no row", "misplaced", "unplaced", "unknown"]
 
@@ -122,8 +122,8 @@ def _placement_of(location: Location, places: Places) -> Placement:
         column = SHARED if row.is_shared else places.environment
         if column in row.values and Value(row, column).is_path:
             placement = _with_host(placement, places)
-    if location.parameters and placement.result in ("placed", "needs no row"):
-        placement = _with_other_parameters(placement, places)
+    if location.parameters and places.table.by_parameter and placement.result in ("placed", "needs no row"):
+        placement = _with_later_parameters(placement, places)
     return _with_namesake(placement, places) if belongs_to_its_server(location) else placement
 
 
@@ -145,24 +145,14 @@ def _with_host(by_path: Placement, places: Places) -> Placement:
     return replace(by_path, move=move, host_row=by_host.row)
 
 
-def _with_other_parameters(placement: Placement, places: Places) -> Placement:
+def _with_later_parameters(placement: Placement, places: Places) -> Placement:
     """Adds the rows of parameters beyond the location's own row, such as `$$env` in `EDW.S.STG_$$env`."""
-    location, by_parameter = placement.location, places.table.by_parameter
-    own = placement.found.of(places.environment)
-    # A value without a host matches below any host.
-    covered = len(own.parts.names) + own.is_path if own else 0
-    given = zip(location.parameters, location.parameter_values, strict=False) if by_parameter else ()
-    for name in (name for name, text in given if text is not None):
-        is_beyond = min(parts_with(location, name), default=0) >= max(covered, 1)
-        row = by_parameter.get(("name", name)) or (
-            by_parameter.get((location.kind, name)) if is_beyond else None
-        )
-        value = row.values.get(places.environment) if row else None
-        if row and value is not None and not _has_value(location, row, value):
-            return replace(
-                placement, result="misplaced", row=row, move=Move(location, places.rename_of(row), value)
-            )
-    return placement
+    location = placement.location
+    unmet = next(unmet_later_rows(location, placement.found.end, places), None)
+    if unmet is None:
+        return placement
+    row, wanted = unmet
+    return replace(placement, result="misplaced", row=row, move=Move(location, places.rename_of(row), wanted))
 
 
 def _with_namesake(placement: Placement, places: Places) -> Placement:
@@ -236,7 +226,9 @@ def _in_its_row(
     has_stayed = end is not None
     text, end = (location.before, before.end) if end is None else (location.after, end)
     wanted = with_prefix(row.kind, text or "", end, source.text, own.text)
-    move = Move(location, places.rename_of(row), wanted, has_stayed or location.rule is None)
+    # `wanted` is the whole location, and so is no value for the parameter that the row may also name.
+    rename = replace(places.rename_of(row), parameter=None) if row.parameter else places.rename_of(row)
+    move = Move(location, rename, wanted, has_stayed or location.rule is None)
     is_comparable = bool(after.longest) or form_of(own.text) in _forms(location.after, location.after_aliases)
     is_unknown = location.after is None or (location.after_is_id and not after.longest)
     if is_unknown or (location.kind == "connection" and not is_comparable):
@@ -285,7 +277,7 @@ def _by_parameters(location: Location, rows: list[Row], after: Matches, places: 
         if location.after is None:
             return Placement(location, "unknown", row, after, move)
         is_others = any(found.row is row for found in after.longest) and not after.of(places.environment)
-        if is_others or not _has_value(location, row, value):
+        if is_others or not has_value(location, row, value):
             return Placement(location, "misplaced", row, after, move)
     if after.longest and not after.of(places.environment) and not after.of(SHARED):
         return Placement(location, "misplaced", after.longest[0].row, after)
@@ -303,33 +295,3 @@ def _lacks_a_form(location: Location, places: Places) -> bool:
     known = _forms(location.before, location.before_aliases)
     values = (row.values.get(places.source) for row in places.table.rows if row.kind == "connection")
     return "name" not in known and any(value and form_of(value) not in known for value in values)
-
-
-def _has_value(location: Location, row: Row, value: str) -> bool:
-    """Whether the row's parameter has this value. It may decide any part of the location."""
-    values = dict(zip(location.parameters, location.parameter_values, strict=False))
-    text = values.get(row.parameter or "")
-    if text == "":
-        return False
-    wanted = parts_of(location.kind, value, location.keeps_case).names
-    given = parts_of(location.kind, text or "", location.keeps_case).names
-    if value in location.after_aliases or given[: len(wanted)] == wanted:
-        return True
-    # The row's value may be longer than the parameter's, and include the text that follows the parameter.
-    names = parts_of(location.kind, location.after or "", location.keeps_case).names
-    is_in_text = any(names[at : at + len(wanted)] == wanted for at in range(len(names)))
-    return wanted[: len(given)] == given and is_in_text
-
-
-def decides_start(location: Location, parameter: str) -> bool:
-    """Whether the parameter sets the location's start, and not only a folder or a table after it."""
-    parts = parts_with(location, parameter)
-    return not parts or parts[0] == 0
-
-
-def parts_with(location: Location, parameter: str) -> list[int]:
-    """The numbers of the parts in which the location spells out the parameter. The start is part 0."""
-    separator = r"\." if location.kind == "database" else r"[/\\]"
-    template = without_scheme(location.template or "").lstrip("/\\")
-    name = re.compile(re.escape(parameter) + r"\b")
-    return [number for number, part in enumerate(re.split(separator, template)) if name.search(part)]

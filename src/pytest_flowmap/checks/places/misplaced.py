@@ -29,7 +29,7 @@ def _misplaced(placement: Placement, evidence: TableEvidence) -> Finding:
     location, row, environment = placement.location, placement.row, evidence.places.environment
     assert row is not None
     # The rest of the location may well be in its place.
-    is_by_parameter = placement.move is not None and row.parameter in location.parameters
+    is_by_parameter = placement.move is not None and placement.move.row.parameter is not None
     is_only_a_part = is_by_parameter and (row.kind == "name" or bool(placement.found.of(environment)))
     whose = f"in which `{row.parameter}` is wrong" if is_only_a_part else _whose(placement, row, environment)
     sentences = [f"This {location.subject.kind} {location.verb} {shown(location.after)}, {whose}."]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pytest_flowmap.engine.predicting import predict_as_exported
 from pytest_flowmap.model.locations import Access, Kind, Location
-from pytest_flowmap.model.placement import decides_start, parts_with
+from pytest_flowmap.model.parameters import decides_start, parts_with
 from pytest_flowmap.model.places import Places
 from pytest_flowmap.model.prefixes import default_prefix, end_of_prefix, parts_of
 from pytest_flowmap.model.servers import ONE_SERVER, belongs_to_its_server

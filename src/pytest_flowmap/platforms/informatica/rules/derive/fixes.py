@@ -163,13 +163,25 @@ def _values_for(run: Run, address: Address, move: Move, can_set: Callable[[str],
     template = address.template
     for _ in range(_NESTING):
         template = substituted(template, fixed_value)
-    return _solved(run, template, move.wanted, address.kind == "storage", can_set)
+    solve = partial(_solved, run, template, move.wanted, address.kind == "storage", can_set)
+    values = solve()
+    # `$$root/$$dir` can be split in several ways. The one that changes a single parameter is meant.
+    by_one = (solve(only=name) for name in reversed(values)) if len(values) > 1 else ()
+    return next(filter(None, by_one), values)
 
 
 def _solved(
-    run: Run, template: str, wanted: str, is_path: bool, can_set: Callable[[str], bool]
+    run: Run,
+    template: str,
+    wanted: str,
+    is_path: bool,
+    can_set: Callable[[str], bool],
+    only: str | None = None,
 ) -> dict[str, str]:
-    """Matches the wanted text with the template. Each parameter keeps its value if it can."""
+    """Matches the wanted text with the template. Each parameter keeps its value if it can.
+
+    With `only`, the others must keep theirs, and a value that is one name stays one name.
+    """
     matches = [match for match in PARAMETER.finditer(template) if not is_built_in(match[0])]
     matches = [match for match in matches if can_set(name_of(match))]
     names = list(dict.fromkeys(map(name_of, matches)))
@@ -186,7 +198,11 @@ def _solved(
             continue
         edges[name] = _without_slashes(run.value_of(name) or "", is_first=match.start() == 0)
         core = edges[name][1]
-        anything = ".+?" if is_path or "." in core else r"[^.]+?"
+        if edges[name][0]:
+            pattern += r"[/\\]*"
+        anything = _replacement_for(core, is_path, is_strict=only is not None)
+        if only not in (None, name):
+            anything = re.escape(core or name)
         pattern += f"(?P<{group}>{re.escape(core)}|{anything})" if core else f"(?P<{group}>{anything})"
         if edges[name][2] and done == len(template):
             pattern += r"[/\\]*"
@@ -200,6 +216,13 @@ def _solved(
         if found[f"p{number}"] not in (core, name):
             values[name] = start + found[f"p{number}"] + end
     return values
+
+
+def _replacement_for(value: str, is_path: bool, *, is_strict: bool) -> str:
+    """The pattern of what a parameter's value may become."""
+    if not is_path:
+        return ".+?" if "." in value else r"[^.]+?"
+    return r"[^/\\]+?" if is_strict and not re.search(r"[/\\]", value) else ".+?"
 
 
 def _literal(text: str) -> str:
