@@ -74,6 +74,12 @@ LAKE = {"dev": "s3://lake-dev", "prod": "s3://lake-prd"}
 SALES = {"dev": "s3://lake-dev/sales", "prod": "s3://lake-prd/sales"}
 
 
+def in_folder(folder, is_local=False):
+    if is_local:
+        return target(FILES, "a.csv", {"Output file directory": folder})
+    return target(S3, "a.csv", {"Folder Path": folder})
+
+
 def for_b(prod, **others):
     return {"parameter": "$$b", "prod": prod, **others}
 
@@ -85,8 +91,8 @@ FOLDERS = {
     "keeps its inner folders": (
         "$$a/$$b",
         "lake-dev",
-        "d/orders",
-        [LAKE, for_b("live")],
+        "old/orders",
+        [LAKE, for_b("live", dev="old")],
         "lake-prd/live/orders",
     ),
     "replaces two folders": (
@@ -112,16 +118,58 @@ FOLDERS = {
     ),
     "inside the bucket's row": ("lake-$$b/$$a", "x", "dev", [LAKE, for_b("live")], "lake-prd/x"),
     "a row with a source value": ("$$b", "", "in-d/orders", [for_b("in-p", dev="in-d")], "in-p/orders"),
+    "a Unix path": (
+        "$$a/$$b",
+        "/data/d1",
+        "old/orders",
+        [{"dev": "/data/d1", "prod": "/data/p1"}, for_b("live", dev="old")],
+        "/data/p1/live/orders",
+    ),
+    "a row with its bare bucket": (
+        "$$a/$$b",
+        "lake-dev",
+        "d",
+        [LAKE, for_b("lake-prd/live")],
+        "lake-prd/live",
+    ),
+    "a bucket that becomes a folder": (
+        "$$a/$$b",
+        "lake-dev",
+        "d",
+        [LAKE | {"prod": "s3://corp/lake"}, for_b("live")],
+        "corp/lake/live",
+    ),
+    "one parameter twice": ("lake-$$b/$$b/$$a", "x", "dev", [LAKE], "lake-prd/prd/x"),
+    "a value with its own slash": ("$$a$$b", "lake-dev", "/out", [LAKE, for_b("/live")], "lake-prd/live"),
     "side by side": ("$$a$$b", "lake-dev", "/out", [LAKE], "lake-prd/out"),
 }
 
 
 @pytest.mark.parametrize(("folder", "a", "b", "rows", "expected"), FOLDERS.values(), ids=FOLDERS)
 def test_derive_changes_only_the_folders_that_a_row_is_about(tmp_path, folder, a, b, rows, expected):
-    assets = package(target(S3, "a.csv", {"Folder Path": folder}), a=a, b=b)
+    assets = package(in_folder(folder, is_local=a.startswith("/")), a=a, b=b)
     result = derived(tmp_path, assets, {"storage": rows})
     assert result.findings == []
     assert [each.after for each in result.locations if each.kind == "storage"] == [f"{expected}/a.csv"]
+
+
+@pytest.mark.parametrize("row", [for_b("live"), for_b("live", dev="other")], ids=["no source", "another"])
+@pytest.mark.parametrize("folder", ["$$a/$$b", "$$b"])
+def test_derive_does_not_guess_how_many_folders_to_replace(tmp_path, folder, row):
+    assets = package(in_folder(folder), a="lake-dev", b="old/orders")
+    result = derived(tmp_path, assets, {"storage": [LAKE, row]})
+    [finding] = [each for each in result.findings if each.severity == "error" and "$$b" in each.message]
+    assert "Write `$$b=live/…`" in finding.message
+    assert b"$$b=" not in result.real.prediction.deployment().get("sales.param", b"")
+
+
+def test_a_parameter_in_a_command_keeps_its_folders(tmp_path):
+    assets = package(source(ORACLE, "T"), keys={"postProcessingCmd": "aws s3 cp a s3://$$b/"}, b="old/orders")
+    result = derived(tmp_path, assets, {"storage": [for_b("live", dev="old")]})
+    assert (result.findings, result.real.prediction.deployment()["sales.param"].split()[-1]) == (
+        [],
+        b"$$b=live/orders",
+    )
 
 
 def test_a_row_for_a_folder_does_not_place_its_bucket(tmp_path):

@@ -217,6 +217,8 @@ class Move(Struct, frozen=True):
     """What its `after` should be: the row's value, followed by the rest of the location."""
     has_stayed: bool = True
     """False if a rule has already sent the location to a wrong place. `derive` does not undo that."""
+    is_complete: bool = True
+    """False if only the start of a parameter's value is known. `derive` does not guess the rest."""
 
     @property
     def key(self) -> Hashable:

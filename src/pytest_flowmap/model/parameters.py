@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from pytest_flowmap.model.locations import Location
+from pytest_flowmap.model.locations import Kind, Location, Move
 from pytest_flowmap.model.places import Places, Row
-from pytest_flowmap.model.prefixes import parts_of
+from pytest_flowmap.model.prefixes import is_a_windows_path, parts_of
 from pytest_flowmap.model.uris import without_scheme
 
 _SLASHES = "/\\"
@@ -19,6 +19,8 @@ def has_value(location: Location, row: Row, value: str) -> bool:
     text = values.get(row.parameter or "")
     if text == "":
         return False
+    if text and is_a_windows_path(location.after or ""):
+        text, value = text.casefold(), value.casefold()
     wanted = parts_of(location.kind, value, location.keeps_case).names
     given = parts_of(location.kind, text or "", location.keeps_case).names
     if value in location.after_aliases or given[: len(wanted)] == wanted:
@@ -43,21 +45,50 @@ def parts_with(location: Location, parameter: str) -> list[int]:
     return [number for number, part in enumerate(re.split(separator, template)) if name.search(part)]
 
 
-def unmet_later_rows(location: Location, end: int, places: Places) -> Iterator[tuple[Row, str]]:
-    """The rows of parameters after offset `end` that have a wrong value, each with the right one."""
+def move_by(row: Row, location: Location, places: Places, value: str) -> Move:
+    """The move that gives the row's parameter a value which starts with `value`."""
+    given = dict(zip(location.parameters, location.parameter_values, strict=False)).get(row.parameter or "")
+    wanted = with_start(location.kind, given or "", row.values.get(places.source), value)
+    separator = "." if location.kind == "database" else "/"
+    incomplete = f"{value.rstrip(_SLASHES)}{separator}…"
+    return Move(location, places.rename_of(row), wanted or incomplete, is_complete=wanted is not None)
+
+
+def with_start(kind: Kind, text: str, old: str | None, new: str) -> str | None:
+    """The text with `new` in place of `old` at its start: `in_dev/orders` becomes `in/orders`.
+
+    A text that does not start with `old` is replaced whole. None if that could lose a folder or a table.
+    """
+    if kind not in ("storage", "database") or not text.strip(_SLASHES):
+        return new
+    given, wanted, start = (parts_of(kind, each) for each in (text, new, old or ""))
+    starts = (each.names for each in (start, wanted) if each.names)
+    count = next((len(names) for names in starts if given.names[: len(names)] == names), None)
+    if count is None and len(given.names) > len(wanted.names):
+        return None
+    rest = text[given.ends[(count or len(given.names)) - bool(given.host)] :]
+    slashes = "" if _is_absolute(new) or new[:1] in _SLASHES else text.removesuffix(text.lstrip(_SLASHES))
+    return slashes + (new.rstrip(_SLASHES) + rest if rest else new)
+
+
+def _is_absolute(path: str) -> bool:
+    return parts_of("storage", path).host is not None or is_a_windows_path(path)
+
+
+def unmet_later_rows(location: Location, end: int, places: Places) -> Iterator[tuple[Row, Move]]:
+    """The rows of parameters after offset `end` that have a wrong value, each with its move."""
     by_parameter, covered = places.table.by_parameter, (location.after or "")[:end]
-    start = parts_of(location.kind, covered).names if covered else ()
+    depth = len(parts_of(location.kind, covered).names) if covered else 0
     for name, text in zip(location.parameters, location.parameter_values, strict=False):
         row = by_parameter.get(("name", name)) or by_parameter.get((location.kind, name))
         if row is None or text is None or places.environment not in row.values:
             continue
         number = _number_of_its_part(location, name, text)
-        if number is None or number < len(start):
+        if number is None or number < depth:
             continue
-        value = _as_a_later_part(row, places.environment, start if number == len(start) else None)
+        value = _as_a_later_part(row.values[places.environment], location, number, text)
         if value and not has_value(location, row, value):
-            old = _as_a_later_part(row, places.source, None) or value
-            yield row, _with_start(text, old, value) if location.kind == row.kind == "storage" else value
+            yield row, move_by(row, location, places, value)
 
 
 def _number_of_its_part(location: Location, parameter: str, text: str) -> int | None:
@@ -65,6 +96,8 @@ def _number_of_its_part(location: Location, parameter: str, text: str) -> int | 
     values = dict(zip(location.parameters, location.parameter_values, strict=False))
     others = {name: value for name, value in values.items() if value and name != parameter}
     filled = location.template or ""
+    if text.startswith(tuple(_SLASHES)):
+        others[parameter] = f"/{parameter}"  # in `$$bucket$$folder`, it brings its own slash
     for name, value in others.items():
         filled = value.join(re.split(re.escape(name) + r"\b", filled))
     if numbers := parts_with(replace(location, template=re.sub(r"(?<!:)[/\\]{2,}", "/", filled)), parameter):
@@ -74,21 +107,18 @@ def _number_of_its_part(location: Location, parameter: str, text: str) -> int | 
     return next((number for number, name in enumerate(names) if text and text in name), None)
 
 
-def _as_a_later_part(row: Row, environment: str, start: tuple[str, ...] | None) -> str | None:
-    """`EDW.sales` is `sales` directly after the `start` `EDW`. After any other, it is not about this use."""
-    value = row.values.get(environment, "")
-    parts = parts_of(row.kind, value)
-    is_a_whole_place = parts.is_rooted if row.kind == "storage" else len(parts.names) > 1
-    if not is_a_whole_place:
+def _as_a_later_part(value: str, location: Location, number: int, text: str) -> str | None:
+    """`EDW.sales` is `sales` after `EDW`. None if the row is about a use at the start of a location."""
+    if location.kind not in ("storage", "database") or not number:
         return value
-    if not start or parts.names[: len(start)] != start:
-        return None
-    return value[parts.ends[len(start) - bool(parts.host)] :].lstrip("./\\")
-
-
-def _with_start(path: str, old: str, new: str) -> str:
-    """The path with `new` for as many folders as `old` has: `in_dev/orders` becomes `in/orders`."""
-    inner = path.lstrip(_SLASHES)
-    ends = parts_of("storage", inner).ends
-    end = ends[min(len(parts_of("storage", old).names), len(ends) - 1)]
-    return path.removesuffix(inner) + new.rstrip(_SLASHES) + inner[end:] if inner else new
+    parts, before = (
+        parts_of(location.kind, value),
+        parts_of(location.kind, location.after or "").names[:number],
+    )
+    if len(parts.names) > number and parts.names[:number] == before:
+        return value[parts.ends[number - bool(parts.host)] :].lstrip(f".{_SLASHES}")
+    if location.kind == "database":
+        is_a_start = len(parts.names) > max(len(parts_of("database", text).names), 1)
+    else:
+        is_a_start = _is_absolute(value) or (parts.is_rooted and not parts_of("storage", text).is_rooted)
+    return None if is_a_start else value

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_flowmap.model.locations import ON_A_SERVER, Location, Move
-from pytest_flowmap.model.parameters import decides_start, has_value, unmet_later_rows
+from pytest_flowmap.model.parameters import decides_start, has_value, move_by, unmet_later_rows
 from pytest_flowmap.model.places import NO_MATCH, SHARED, Matches, Places, Row, Table, Value
 from pytest_flowmap.model.prefixes import end_of_prefix, form_of, parts_of, with_prefix
 from pytest_flowmap.model.servers import (
@@ -130,6 +130,8 @@ def _placement_of(location: Location, places: Places) -> Placement:
 def _with_host(by_path: Placement, places: Places) -> Placement:
     """Adds the host's row to a placement by path. A path matches on any host, so both rows apply."""
     location = by_path.location
+    if not any(parts_of("storage", text).host for text in (location.before, location.after) if text):
+        return by_path
     # Ignore the access: the path tells the environments apart, so writing to a shared host is fine.
     by_host = replace(_place(replace(location, access=None), places, places.table.hosts), location=location)
     if by_host.result != "misplaced":
@@ -151,8 +153,8 @@ def _with_later_parameters(placement: Placement, places: Places) -> Placement:
     unmet = next(unmet_later_rows(location, placement.found.end, places), None)
     if unmet is None:
         return placement
-    row, wanted = unmet
-    return replace(placement, result="misplaced", row=row, move=Move(location, places.rename_of(row), wanted))
+    row, move = unmet
+    return replace(placement, result="misplaced", row=row, move=move)
 
 
 def _with_namesake(placement: Placement, places: Places) -> Placement:
@@ -273,7 +275,7 @@ def _by_parameters(location: Location, rows: list[Row], after: Matches, places: 
     """Places a location by the rows of its parameters. A parameter may set any part, not only the start."""
     for row in rows:
         value = row.values[places.environment]
-        move = Move(location, places.rename_of(row), value)
+        move = move_by(row, location, places, value)
         if location.after is None:
             return Placement(location, "unknown", row, after, move)
         is_others = any(found.row is row for found in after.longest) and not after.of(places.environment)

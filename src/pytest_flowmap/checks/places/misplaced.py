@@ -38,7 +38,7 @@ def _misplaced(placement: Placement, evidence: TableEvidence) -> Finding:
         message = " ".join([*sentences, _how_to_separate(inner, Value(row, environment))])
         return finding_at(location, "error", "misplaced", message, position=inner.row.position, cause=cause)
     if is_only_a_part:
-        sentences.append(f"In {environment} it must be `{row.values[environment]}`.")
+        sentences.append(f"In {environment} it must start with `{row.values[environment]}`.")
     elif placement.move:
         move = placement.move
         sentences.append(
@@ -51,6 +51,9 @@ def _misplaced(placement: Placement, evidence: TableEvidence) -> Finding:
     elif environment in row.values:
         sentences.append(f"In {environment} that place is `{row.values[environment]}`.")
     sent_by, advice = _rule_and_advice(placement, evidence)
+    if evidence.test.derive and placement.move and not placement.move.is_complete and not sent_by:
+        source = evidence.places.source
+        advice.append(f"`derive` can do that if the row's value for {source} is the start to replace.")
     message = " ".join([*sentences, *advice])
     position = None if sent_by else evidence.prediction.line_to_edit(location, placement.move)
     return finding_at(location, "error", "misplaced", message, rule=sent_by, position=position, cause=cause)

@@ -90,7 +90,8 @@ def fix_for(origin: Origin, move: Move, *, may_edit: bool, prefers_import: bool 
         return by_line
     if address is None or endpoint is None:
         return None
-    if values := _values_for(run, address, move, can_set):
+    in_bucket_name = names_in(endpoint.saved.properties.get("bucket", ""))
+    if values := _values_for(run, address, move, can_set, in_bucket_name):
         return Fix(values)
     spelled_in = [name for name in address.parameters if name not in names_in(address.template)]
     for name in filter(can_set, spelled_in if move.row.old else []):
@@ -148,7 +149,9 @@ def _without_a_fix(origin: Origin, move: Move | None) -> str:
     return f"{problem}. {fix}, and export again"
 
 
-def _values_for(run: Run, address: Address, move: Move, can_set: Callable[[str], bool]) -> dict[str, str]:
+def _values_for(
+    run: Run, address: Address, move: Move, can_set: Callable[[str], bool], in_bucket_name: list[str]
+) -> dict[str, str]:
     """For the parameters that the address is put together from. Empty if no values would do."""
     if move.row.parameter:
         name = move.row.parameter
@@ -166,8 +169,14 @@ def _values_for(run: Run, address: Address, move: Move, can_set: Callable[[str],
     solve = partial(_solved, run, template, move.wanted, address.kind == "storage", can_set)
     values = solve()
     # `$$root/$$dir` can be split in several ways. The one that changes a single parameter is meant.
-    by_one = (solve(only=name) for name in reversed(values)) if len(values) > 1 else ()
-    return next(filter(None, by_one), values)
+    if len(values) < 2:
+        return values
+    first = next(iter(values))
+    start = run.fill(template[: template.find(first) + len(first)])
+    covers_the_row = len(_segments(start, move.row)) >= len(_segments(move.row.old or "", move.row))
+    if covers_the_row and first not in in_bucket_name and (alone := solve(only=first, may_deepen=True)):
+        return alone
+    return next(filter(None, (solve(only=name, may_deepen=False) for name in reversed(values))), values)
 
 
 def _solved(
@@ -177,10 +186,11 @@ def _solved(
     is_path: bool,
     can_set: Callable[[str], bool],
     only: str | None = None,
+    may_deepen: bool = True,
 ) -> dict[str, str]:
     """Matches the wanted text with the template. Each parameter keeps its value if it can.
 
-    With `only`, the others must keep theirs, and a value that is one name stays one name.
+    With `only`, the others must keep theirs. Without `may_deepen`, a single folder stays a single one.
     """
     matches = [match for match in PARAMETER.finditer(template) if not is_built_in(match[0])]
     matches = [match for match in matches if can_set(name_of(match))]
@@ -194,13 +204,14 @@ def _solved(
         pattern += _literal(template[done : match.start()])
         group, done = f"p{names.index(name)}", match.end()
         if name in edges:
-            pattern += f"(?P={group})"
+            # The row may move only the first use, as in `EDW_$$env.S.STG_$$env`. The later one follows it.
+            pattern += f"(?:(?P={group})|{re.escape(edges[name][1] or name)})"
             continue
         edges[name] = _without_slashes(run.value_of(name) or "", is_first=match.start() == 0)
         core = edges[name][1]
         if edges[name][0]:
             pattern += r"[/\\]*"
-        anything = _replacement_for(core, is_path, is_strict=only is not None)
+        anything = _replacement_for(core, is_path, may_deepen=may_deepen)
         if only not in (None, name):
             anything = re.escape(core or name)
         pattern += f"(?P<{group}>{re.escape(core)}|{anything})" if core else f"(?P<{group}>{anything})"
@@ -218,11 +229,11 @@ def _solved(
     return values
 
 
-def _replacement_for(value: str, is_path: bool, *, is_strict: bool) -> str:
+def _replacement_for(value: str, is_path: bool, *, may_deepen: bool) -> str:
     """The pattern of what a parameter's value may become."""
     if not is_path:
         return ".+?" if "." in value else r"[^.]+?"
-    return r"[^/\\]+?" if is_strict and not re.search(r"[/\\]", value) else ".+?"
+    return ".+?" if may_deepen or re.search(r"[/\\]", value) else r"[^/\\]+?"
 
 
 def _literal(text: str) -> str:

@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from pytest_flowmap.model.locations import Move, Rename
-from pytest_flowmap.model.places import Places
+from pytest_flowmap.model.parameters import with_start
+from pytest_flowmap.model.places import Places, Row
 from pytest_flowmap.model.uris import has_scheme, without_scheme
 from pytest_flowmap.platforms.informatica.apply.code import decided_in_code
 from pytest_flowmap.platforms.informatica.apply.state import Run, State
@@ -39,8 +40,14 @@ def derive_rules(try_rules: Callable[[dict[str, Any]], Trial[State]]) -> dict[st
     return rules
 
 
-def _as_written_before(value: str, old_value: str) -> str:
-    """The command or expression around a bucket's name usually supplies its scheme."""
+def _by_its_row(row: Row, old_value: str, places: Places) -> str:
+    """The value stays if it is not clear how much of it the row replaces. The check then reports it."""
+    value = with_start(
+        row.kind, old_value.strip("'"), row.values.get(places.source), row.values[places.environment]
+    )
+    if value is None:
+        return old_value
+    # The command or expression around a bucket's name usually supplies its scheme.
     bare = value if has_scheme(old_value.lstrip("'\"")) else without_scheme(value)
     return f"'{bare}'" if old_value.startswith("'") else bare
 
@@ -95,7 +102,7 @@ class _Plan:
         places = trial.placements.places
         starts, unmistakable = _starts_of_rows(places)
         by_parameter = {
-            name: row.values[places.environment]
+            name: row
             for (_, name), row in places.table.by_parameter.items()
             if places.environment in row.values
         }
@@ -108,7 +115,7 @@ class _Plan:
                 named = _rows_in(value, starts if name in in_code else unmistakable)
                 new = fixes.renamed(value, named) if named else value
                 if name in by_parameter and (value or name in run.task.mentions):
-                    new = _as_written_before(by_parameter[name], value)
+                    new = _by_its_row(by_parameter[name], value, places)
                 may_change = fixes.is_settable(run, name, may_edit=False)
                 if new != value and may_change and not contains_a_secret(name, value):
                     self._set(run, name, new)
@@ -119,7 +126,7 @@ class _Plan:
         for move in moves:
             origin = trial.prediction.origin_of(move.location)
             fix = fixes.fix_for(origin, move, may_edit=False) if origin else None
-            if origin is None or fix is None:
+            if origin is None or fix is None or not move.is_complete:
                 continue
             for name, value in fix.values.items():
                 self._set(origin.run, name, value)
