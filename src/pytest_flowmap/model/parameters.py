@@ -111,10 +111,8 @@ def _as_a_later_part(value: str, location: Location, number: int, text: str) -> 
     """`EDW.sales` is `sales` after `EDW`. None if the row is about a use at the start of a location."""
     if location.kind not in ("storage", "database") or not number:
         return value
-    parts, before = (
-        parts_of(location.kind, value),
-        parts_of(location.kind, location.after or "").names[:number],
-    )
+    parts = parts_of(location.kind, value)
+    before = parts_of(location.kind, location.after or "").names[:number]
     if len(parts.names) > number and parts.names[:number] == before:
         return value[parts.ends[number - bool(parts.host)] :].lstrip(f".{_SLASHES}")
     if location.kind == "database":

@@ -168,9 +168,9 @@ def _values_for(
         template = substituted(template, fixed_value)
     solve = partial(_solved, run, template, move.wanted, address.kind == "storage", can_set)
     values = solve()
-    # `$$root/$$dir` can be split in several ways. The one that changes a single parameter is meant.
     if len(values) < 2:
         return values
+    # `$$root/$$dir` can be split in several ways. The one that changes a single parameter is meant.
     first = next(iter(values))
     start = run.fill(template[: template.find(first) + len(first)])
     covers_the_row = len(_segments(start, move.row)) >= len(_segments(move.row.old or "", move.row))
