@@ -54,9 +54,6 @@ class TableEvidence(Evidence):
                 return True
         return False
 
-    def is_in_a_text(self, location: Location) -> bool:
-        return any(each is location for each, _ in self.prediction.locations_in_texts())
-
     def replaced_in(self, text: DecidingText) -> Iterator[Mention[Value]]:
         """The values that a rule has replaced in the text with something that is not in their row."""
         if text.before is None:

@@ -13,10 +13,13 @@ from pytest_flowmap.model.uris import without_scheme
 _SLASHES = "/\\"
 
 
+def _values_in(location: Location) -> dict[str, str | None]:
+    return dict(zip(location.parameters, location.parameter_values, strict=False))
+
+
 def has_value(location: Location, row: Row, value: str) -> bool:
     """Whether the row's parameter has this value. It may decide any part of the location."""
-    values = dict(zip(location.parameters, location.parameter_values, strict=False))
-    text = values.get(row.parameter or "")
+    text = _values_in(location).get(row.parameter or "")
     if text == "":
         return False
     if text and is_a_windows_path(location.after or ""):
@@ -47,7 +50,7 @@ def parts_with(location: Location, parameter: str) -> list[int]:
 
 def move_by(row: Row, location: Location, places: Places, value: str) -> Move:
     """The move that gives the row's parameter a value which starts with `value`."""
-    given = dict(zip(location.parameters, location.parameter_values, strict=False)).get(row.parameter or "")
+    given = _values_in(location).get(row.parameter or "")
     wanted = with_start(location.kind, given or "", row.values.get(places.source), value)
     separator = "." if location.kind == "database" else "/"
     incomplete = f"{value.rstrip(_SLASHES)}{separator}…"
@@ -79,7 +82,7 @@ def unmet_later_rows(location: Location, end: int, places: Places) -> Iterator[t
     """The rows of parameters after offset `end` that have a wrong value, each with its move."""
     by_parameter, covered = places.table.by_parameter, (location.after or "")[:end]
     depth = len(parts_of(location.kind, covered).names) if covered else 0
-    for name, text in zip(location.parameters, location.parameter_values, strict=False):
+    for name, text in _values_in(location).items():
         row = by_parameter.get(("name", name)) or by_parameter.get((location.kind, name))
         if row is None or text is None or places.environment not in row.values:
             continue
@@ -93,8 +96,7 @@ def unmet_later_rows(location: Location, end: int, places: Places) -> Iterator[t
 
 def _number_of_its_part(location: Location, parameter: str, text: str) -> int | None:
     """The first part of `after` that the parameter sets. The other parameters may each fill several."""
-    values = dict(zip(location.parameters, location.parameter_values, strict=False))
-    others = {name: value for name, value in values.items() if value and name != parameter}
+    others = {name: value for name, value in _values_in(location).items() if value and name != parameter}
     filled = location.template or ""
     if text.startswith(tuple(_SLASHES)):
         others[parameter] = f"/{parameter}"  # in `$$bucket$$folder`, it brings its own slash
@@ -108,7 +110,11 @@ def _number_of_its_part(location: Location, parameter: str, text: str) -> int | 
 
 
 def _as_a_later_part(value: str, location: Location, number: int, text: str) -> str | None:
-    """`EDW.sales` is `sales` after `EDW`. None if the row is about a use at the start of a location."""
+    """What the row's value asks of a parameter that sets the location's part `number` to `text`.
+
+    In `EDW.$$schema`, the value `EDW.sales` asks for `sales`. A value such as `s3://other` gives None, since
+    it can only be the start of a location.
+    """
     if location.kind not in ("storage", "database") or not number:
         return value
     parts = parts_of(location.kind, value)

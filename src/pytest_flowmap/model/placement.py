@@ -275,12 +275,11 @@ def _by_parameters(location: Location, rows: list[Row], after: Matches, places: 
     """Places a location by the rows of its parameters. A parameter may set any part, not only the start."""
     for row in rows:
         value = row.values[places.environment]
-        move = move_by(row, location, places, value)
         if location.after is None:
-            return Placement(location, "unknown", row, after, move)
+            return Placement(location, "unknown", row, after, move_by(row, location, places, value))
         is_others = any(found.row is row for found in after.longest) and not after.of(places.environment)
         if is_others or not has_value(location, row, value):
-            return Placement(location, "misplaced", row, after, move)
+            return Placement(location, "misplaced", row, after, move_by(row, location, places, value))
     if after.longest and not after.of(places.environment) and not after.of(SHARED):
         return Placement(location, "misplaced", after.longest[0].row, after)
     return Placement(location, "placed", rows[0], after)

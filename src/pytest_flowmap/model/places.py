@@ -214,7 +214,7 @@ class Table:
             own = parts_of(kind, value.text, keeps_case)
             if (end := end_of_prefix(own, parts)) is not None:
                 # Of two that end at the same point, prefer the one with a host, and then the one with a port.
-                ranks[value] = end, bool(own.host) or not own.is_rooted, own.port == parts.port
+                ranks[value] = end, not value.is_path, own.port == parts.port
         if not ranks:
             return NO_MATCH
         best = max(ranks.values())

@@ -67,8 +67,15 @@ class Prediction(ViewShape):
         return ()
 
     @cached_property
+    def _ids_in_texts(self) -> set[int]:
+        return {id(location) for location, _ in self.locations_in_texts()}
+
+    def is_in_a_text(self, location: Location) -> bool:
+        return id(location) in self._ids_in_texts
+
+    @cached_property
     def locations_outside_texts(self) -> list[Location]:
-        in_texts = {id(location) for location, _ in self.locations_in_texts()}
+        in_texts = self._ids_in_texts
         return [each for each in self.locations if id(each) not in in_texts] if in_texts else self.locations
 
     @property

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.sql import PARAMETER, STRING, Tables, with_plain_names, without_comments
+from pytest_flowmap.platforms.sqlstatements import between_semicolons
 
 _TOKEN = lazy_regex(rf"""{STRING}|(?:[^\s,;()=<>+*|'"`\[]++|"[^"]*+"|`[^`]*+`|\[[^\]]*+\])++|;""")
 _QUOTES = str.maketrans("", "", '"`[]')
@@ -70,10 +71,7 @@ def _by_kind_of_statement(tokens: list[str]) -> tuple[dict[str, None], dict[str,
     """The distinct tokens of the statements on rows, and those of the other statements."""
     on_rows: dict[str, None] = {}
     others: dict[str, None] = {}
-    start, ended = 0, [*tokens, ";"]
-    while start < len(tokens):
-        end = ended.index(";", start)
-        statement, start = tokens[start:end], end + 1
+    for statement in between_semicolons(tokens):
         kind = on_rows if _ON_ROWS.match(" ".join(statement[:_TELLING_WORDS])) else others
         kind.update(dict.fromkeys(statement))
     return on_rows, others

@@ -20,6 +20,7 @@ _END = r"\n[ \t]*GO(?=[ \t\r]*(?:\n|\Z))|;\s*\n[ \t]*/(?=[ \t\r]*(?:\n|\Z))"
 _TOKEN = rf"{_QUOTED}|{_PATH}|(?P<end>{_END})|(?P<comment>{COMMENT})|[\w$@.]+|."
 _MYSQL_TOKEN = rf"{_QUOTED}|(?P<comment>{COMMENT}|#[^\n]*)|[\w$@.]+|."
 _TOKENS = {"bigquery": f"{_LONG_STRING}|{_MYSQL_TOKEN}", "mysql": _MYSQL_TOKEN}
+# `$$BEGIN` and `$$DECLARE` start the body of a procedure.
 _PARAMETER = r"\$\$(?!(?:BEGIN|DECLARE)\s)[^\W\d][\w$@.]*"
 _STAND_INS = {"comment": " ", "end": ";"}
 
@@ -67,7 +68,7 @@ def statements_in(script: str, dialect: str | None, *, has_parameters: bool = Fa
     """
     matches = _token_of(dialect or "", has_parameters).finditer(script)
     tokens = [_STAND_INS.get(match.lastgroup or "", match[0]) for match in matches]
-    texts = ["".join(part) for run in _between_semicolons(tokens) for part in _control_and_statement(run)]
+    texts = ["".join(part) for run in between_semicolons(tokens) for part in _control_and_statement(run)]
     has_block = _STARTS_A_BLOCK.search("".join(token for token in tokens if token[0] != "'")) is not None
     return [
         Statement(text, has_block and _INTO_A_SHORT_NAME.match(text) is not None)
@@ -82,7 +83,7 @@ def _token_of(dialect: str, has_parameters: bool) -> re.Pattern[str]:
     return re.compile(f"{_PARAMETER}|{token}" if has_parameters else token, _FLAGS)
 
 
-def _between_semicolons(tokens: list[str]) -> Iterator[list[str]]:
+def between_semicolons(tokens: list[str]) -> Iterator[list[str]]:
     start, ended = 0, [*tokens, ";"]
     while start < len(tokens):
         end = ended.index(";", start)

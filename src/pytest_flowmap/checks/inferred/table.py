@@ -168,9 +168,9 @@ def _rows_of(location: Location, *, is_catalogue: bool) -> Iterator[InferredRow]
     renamed = [(level, name, _counterpart(level, new)) for level, name in old.by_level.items()]
     renamed.append((FOLDER, *_moved_folders(old, new)))
     for level, old_name, new_name in renamed:
-        if old_name in ("", new_name) or key_of(level, old_name, location) == key_of(
-            level, new_name, location
-        ):
+        if old_name in ("", new_name):
+            continue
+        if key_of(level, old_name, location) == key_of(level, new_name, location):
             continue
         # Skip a name that the new location omits, such as a table's database. Its new value is not known.
         if new_name or level == FOLDER or level in STORES:

@@ -109,7 +109,7 @@ def _rule_and_advice(placement: Placement, evidence: TableEvidence) -> tuple[Rul
     if move and sent_by and not location.parameters:
         # Do not suggest another rule, since it would only undo the wrong one.
         sentences.append(f"Correct that rule, so that it gives {shown(move.wanted)}.")
-    elif move or evidence.is_in_a_text(location):
+    elif move or evidence.prediction.is_in_a_text(location):
         sentences.append(f"{evidence.prediction.how_to_move(location, move)}.")
     return sent_by, sentences
 
@@ -160,7 +160,7 @@ def _unplaced(location: Location, evidence: TableEvidence) -> Finding:
         + (", and fill in each `…`." if "…" in values.values() else "."),
     ]
     if old == new and places.source != places.environment:
-        if evidence.is_in_a_text(location):
+        if evidence.prediction.is_in_a_text(location):
             sentences.append(f"{evidence.prediction.how_to_move(location, None)}.")
         elif not evidence.test.derive:
             sentences.append("Then add a rule too, since none moves it yet.")

@@ -15,9 +15,7 @@ from pytest_flowmap.platforms.informatica.apply.state import Address, Effective,
 from pytest_flowmap.platforms.informatica.package.connectors import connector_of
 from pytest_flowmap.platforms.informatica.package.mappings import NEW_TARGET
 from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in
-from pytest_flowmap.platforms.sql import (
-    is_system_catalogue,
-)
+from pytest_flowmap.platforms.sql import is_system_catalogue
 
 _SURELY_A_FILE = lazy_regex(r"%2F|\.(csv|tsv|txt|parquet|pqt|avro|gz|xlsx?)$", re.IGNORECASE)
 _PERHAPS_A_FILE = lazy_regex(r"\.(json|xml|orc|zip|dat|out)$", re.IGNORECASE)
@@ -31,7 +29,7 @@ _QUOTES = lazy_regex(r'["`\[\]]')
 
 
 def addresses_of(run: Run, endpoint: Effective) -> list[Address]:
-    """Without those in SQL that is searched whole, for which `code.py` says what the parameters decide."""
+    """Leaves out the tables in SQL that cannot be parsed whole. `code.py` reads that SQL's parameters."""
     return [address for address in every_address_of(run, endpoint) if not address.is_in_unread_sql]
 
 

@@ -69,11 +69,16 @@ def origins_in(run: Run, export: Export) -> Iterator[Origin]:
         yield from distinct.values()
 
 
-def sql_around(origin: Origin) -> DecidingText:
-    """The text that is searched for a location in SQL that cannot be parsed whole."""
-    run, endpoint, address = origin.run, origin.endpoint, origin.address
-    assert endpoint is not None and address is not None
-    return _code(run, endpoint, address.field, run.fill(statements_of(endpoint)[address.field]))
+def in_unread_sql(origins: list[Origin]) -> Iterator[tuple[Location, DecidingText]]:
+    """A run's locations in SQL that cannot be parsed whole, each with the text that is searched."""
+    texts: dict[tuple[int, str], DecidingText] = {}
+    for location, run, endpoint, address in origins:
+        if endpoint and address and address.is_in_unread_sql:
+            field = address.field
+            key = id(endpoint), field
+            if key not in texts:
+                texts[key] = _code(run, endpoint, field, run.fill(statements_of(endpoint)[field]))
+            yield location, texts[key]
 
 
 def _code(run: Run, endpoint: Effective, field: str, sql: str) -> DecidingText:

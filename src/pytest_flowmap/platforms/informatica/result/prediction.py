@@ -156,8 +156,7 @@ class InformaticaPrediction(Prediction):
 
     @cached_property
     def _in_texts(self) -> list[tuple[Location, DecidingText]]:
-        every = (origin for origins in self.origins.values() for origin in origins)
-        return [(each.location, locations.sql_around(each)) for each in every if each.is_in_unread_sql]
+        return [pair for origins in self.origins.values() for pair in locations.in_unread_sql(origins)]
 
     def locations_in_texts(self) -> Iterable[tuple[Location, DecidingText]]:
         return self._in_texts

@@ -53,11 +53,12 @@ class PredictionWithAdvice(TrifactaPrediction):
         if self._state.package.cloud_edition is None:
             yield "To get a deployment's import rules in place of swaps, add `deployment: ID` under `target`."
 
-    def _script_with(self, location: Location) -> Setting | None:
-        return next((each.script for each in self._in_scripts if each.location is location), None)
+    @cached_property
+    def _script_by_identity(self) -> dict[int, Setting]:
+        return {id(each.location): each.script for each in self._in_scripts}
 
     def rule_keys_for(self, location: Location) -> tuple[str, ...]:
-        if self._script_with(location):
+        if id(location) in self._script_by_identity:
             return ("manualChanges",)
         endpoint = self._endpoints.get(location.subject)
         if endpoint is None or location.kind == "connection":
@@ -71,7 +72,7 @@ class PredictionWithAdvice(TrifactaPrediction):
         return "valueImportRules", "swaps"
 
     def how_to_move(self, location: Location, move: Move | None) -> str:
-        if script := self._script_with(location):
+        if script := self._script_by_identity.get(id(location)):
             return how_to_move_in_a_script(self._state, script, move)
         endpoint = self._endpoints.get(location.subject)
         if endpoint is None or location.kind == "connection":

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pytest_flowmap.model.uris import as_sheet_uri, parse_uri
+from pytest_flowmap.model.uris import Uri, as_sheet_uri, parse_uri
 
 S3_KINDS = ("s3", "s3a", "s3n")
 BUCKET_KINDS = (*S3_KINDS, "gs")
@@ -53,5 +53,4 @@ class FileUri(NamedTuple):
 def store_of(kind: str | None, userinfo: str | None = None, name: str | None = None) -> str:
     """The root of a store's URIs, without its port, and with one scheme for each kind of store."""
     scheme = _SAME_STORE.get(kind or "", kind or "")
-    login = f"{userinfo}@" if userinfo else ""
-    return f"{scheme}://{login}{name or ''}"
+    return Uri(scheme, userinfo or None, name or "", "", "").root
