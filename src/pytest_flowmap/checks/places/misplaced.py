@@ -52,8 +52,10 @@ def _misplaced(placement: Placement, evidence: TableEvidence) -> Finding:
         sentences.append(f"In {environment} that place is `{row.values[environment]}`.")
     sent_by, advice = _rule_and_advice(placement, evidence)
     if evidence.test.derive and placement.move and not placement.move.is_complete and not sent_by:
-        source = evidence.places.source
-        advice.append(f"`derive` can do that if the row's value for {source} is the start to replace.")
+        advice.append(
+            f"`derive` cannot tell how much of `{row.parameter}` to replace. To have it derived, write that "
+            f"part in the row as the value for {evidence.places.source}."
+        )
     message = " ".join([*sentences, *advice])
     position = None if sent_by else evidence.prediction.line_to_edit(location, placement.move)
     return finding_at(location, "error", "misplaced", message, rule=sent_by, position=position, cause=cause)
