@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from propcache import cached_property
 
 from pytest_flowmap.cases.loader import load_tests
 from pytest_flowmap.cases.places import written_places

@@ -85,7 +85,8 @@ def case_files_below(folder: Path) -> Iterator[Path]:
 
 
 def may_contain_cases(folder: Path, skipping: Collection[str] = _OTHER_PEOPLES_FOLDERS) -> bool:
-    if any(fnmatchcase(folder.name, glob) for glob in skipping):
+    name = folder.name
+    if any(fnmatchcase(name, glob) for glob in skipping):
         return False
     leads_back = folder.is_symlink() and folder.parent.resolve().is_relative_to(folder.resolve())
     return not leads_back and not os.path.exists(folder / "pyvenv.cfg")

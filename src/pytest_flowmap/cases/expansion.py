@@ -32,6 +32,7 @@ class Expander:
     ) -> None:
         self._file = file
         self._stem = stem
+        self._golden_folder = file.parent / "golden" / stem
         self._given = given
         self._project = project
         self._tables = tables
@@ -57,7 +58,7 @@ class Expander:
             test.secrets = tuple(secrets_in({name: node.value for name, node in variables.items()}))
             for each in _for_each_package(test):
                 each.file = self._file
-                each.golden = golden_of(layers, self._file.parent / "golden" / self._stem, each.name)
+                each.golden = golden_of(layers, self._golden_folder, each.name)
                 tests.append(each)
         return self._grouped(tests)
 

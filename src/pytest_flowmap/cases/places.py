@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterator, Mapping
-from functools import cached_property
+
+from propcache import cached_property
 
 from pytest_flowmap.cases.discovery import PROJECT_FILE
 from pytest_flowmap.cases.placescsv import read_places_csv

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.cases.baseline import BASELINE_FILE, Baseline, read_baseline
 from pytest_flowmap.cases.marks import Mark, read_marks

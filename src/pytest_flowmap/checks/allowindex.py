@@ -4,9 +4,11 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from fnmatch import translate
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import accumulate
 from typing import Generic, TypeVar
+
+from propcache import cached_property
 
 from pytest_flowmap.cases.schema import Allowance
 from pytest_flowmap.model.locations import Location

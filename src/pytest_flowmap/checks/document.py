@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from propcache import cached_property
 
 from pytest_flowmap.files.jsontext import Steps
 from pytest_flowmap.model.dryrun import DryRun

@@ -1,10 +1,11 @@
 """The input of the core's checks. It has no findings, so no check can depend on another."""
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import chain
 
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.checks.textsearch import Mention, Name, TextSearch, candidates_in

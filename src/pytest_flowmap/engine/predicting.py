@@ -109,11 +109,12 @@ def _with_derived_rules(
 
     def run(derived: dict[str, Any]) -> _Run:
         # Cache the last trial, since the rules that the platform returns were usually tried last.
-        if repr(derived) not in last:
+        key = repr(derived)
+        if key not in last:
             last.clear()
             added = {DERIVED: Node(derived, origin)} if derived else {}
-            last[repr(derived)] = apply({**rules, **added})
-        return last[repr(derived)]
+            last[key] = apply({**rules, **added})
+        return last[key]
 
     written = run({})
     if is_inherited and _has_own_rules(test, written.prediction.log):

@@ -40,8 +40,11 @@ def entries_for(layer: Node, platforms: Collection[str]) -> dict[str, Node]:
     """The layer's keys. Those in these platforms' sections override the general ones."""
     entries = _entries(layer)
     sections = [entries.pop(name) for name in platforms if name in entries]
-    own = {key: node for key, node in entries.items() if key not in installed_platforms()}
-    return own | {key: node for section in sections for key, node in _entries(section).items()}
+    for name in entries.keys() & installed_platforms():
+        del entries[name]
+    for section in sections:
+        entries |= _entries(section)
+    return entries
 
 
 def _type_of(platform: AnyPlatform, key: str) -> type[Struct]:
@@ -57,11 +60,10 @@ def read_settings(layers: list[Node], what: str, opened: Opened, project_file: P
     entries: dict[str, Node] = {}
     for layer in layers:
         is_shared = project_file is not None and layer.origin.file == project_file
-        outside_sections = entries_for(layer, ())
         for key, node in entries_for(layer, [opened.platform_name]).items():
             if key in known:
                 entries[key] = node
-            elif not (is_shared and key in outside_sections and _is_another_platforms(key, what)):
+            elif not (is_shared and key in entries_for(layer, ()) and _is_another_platforms(key, what)):
                 choices = known + [name for name in platform_names() if is_typo(key, name)]
                 raise node.error(unknown_name(f"`{what}` key for {opened.platform_name}:", key, choices))
     return {key: node for key, node in entries.items() if node.value is not None}

@@ -8,8 +8,9 @@ import zipfile
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
-from functools import cached_property
 from pathlib import Path
+
+from propcache import cached_property
 
 from pytest_flowmap.files import limits
 from pytest_flowmap.files.disk import read_bytes

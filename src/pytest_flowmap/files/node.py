@@ -56,7 +56,8 @@ class Node:
     def entries(self) -> dict[str, "Node"]:
         if not isinstance(self.value, dict):
             raise self.mismatch("an object")
-        return {key: self[key] for key in self.value}
+        origin, steps = self.origin, self.steps
+        return {key: Node(value, origin, (*steps, key)) for key, value in self.value.items()}
 
     @property
     def position(self) -> Position | None:

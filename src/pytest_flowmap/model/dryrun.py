@@ -1,11 +1,12 @@
 """The result of a dry run. Everything that leaves the engine is masked here."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict
+from propcache import cached_property
 
 from pytest_flowmap.model.comparisons import Comparison
 from pytest_flowmap.model.diagrams import Diagram, with_faults

@@ -4,10 +4,11 @@ import json
 import re
 import weakref
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.model.diagrams import Diagram, FlowDiagram
 from pytest_flowmap.model.locations import Location

@@ -1,10 +1,11 @@
 """The table of places: what each environment calls the same thing."""
 
 from collections.abc import Collection, Hashable, Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
+from propcache import cached_property
 
 from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.locations import Kind, Location, Rename

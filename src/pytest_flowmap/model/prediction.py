@@ -3,9 +3,10 @@
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property
 from itertools import chain
 from typing import Any, ClassVar
+
+from propcache import cached_property
 
 from pytest_flowmap.model.comparisons import Comparison
 from pytest_flowmap.model.diagrams import Diagram

@@ -227,7 +227,7 @@ def secret_spans(name: str, text: str) -> list[Span]:
         return [(0, len(text))] if text and not _only_refers(text, name) else []
     if name and name.lower().endswith(_USER_INFO):
         return [match.span(1) for match in _AFTER_THE_USER.finditer(text)]
-    return sorted(spans_in(text)) if may_hold_secret(text) else []
+    return sorted(spans_in(text))
 
 
 def without_spans(text: str, spans: list[Span]) -> str:

@@ -1,10 +1,10 @@
 """The parts of a package that flowmap does not model. They are searched as text, and never skipped."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
 from typing import Any, Literal
 
 import msgspec
+from propcache import cached_property
 
 from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.locations import DecidingText

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Generic, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from msgspec import Struct
+from propcache import cached_property
 
 from pytest_flowmap.files.archive import Archive
 from pytest_flowmap.files.node import Node

@@ -1,8 +1,9 @@
 """Decides which finding marks each location on the map."""
 
 from collections.abc import Hashable, Iterator
-from functools import cached_property
 from typing import NamedTuple
+
+from propcache import cached_property
 
 from pytest_flowmap.model.dryrun import Real
 from pytest_flowmap.model.locations import Location

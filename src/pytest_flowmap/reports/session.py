@@ -1,10 +1,10 @@
 """A whole run, in an order that does not depend on which worker finished first."""
 
 from collections import Counter
-from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.model.differences import Base
 from pytest_flowmap.model.errors import Position

@@ -1,8 +1,9 @@
 """Ignores differences from a golden that do not change the prediction, such as a reworded message."""
 
 import re
-from functools import cached_property
 from typing import Any
+
+from propcache import cached_property
 
 from pytest_flowmap.checks.goldens.formats import MASKED_SINCE, SORTED_SINCE, TOP, additions_after
 from pytest_flowmap.checks.goldens.snapshots import Snapshot

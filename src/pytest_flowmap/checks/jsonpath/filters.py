@@ -1,12 +1,13 @@
 """JSONPath filters. jsonpath-ng evaluates each test, and these subclasses avoid evaluating one twice."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 from itertools import takewhile
 from typing import Any
 
 from jsonpath_ng import Child, Fields, JSONPath, Root, This
 from jsonpath_ng.ext.filter import And, Expression, Filter, Or
+from propcache import cached_property
 
 from pytest_flowmap.checks.jsonpath.steps import (
     Match,

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.files.disk import decode
 from pytest_flowmap.files.jsontext import conflict_error

@@ -3,8 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
+
+from propcache import cached_property
 
 from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.platforms.atlas.apply.handlers import HANDLERS, OLD_HANDLERS, SPECIAL_KEYS, Handler

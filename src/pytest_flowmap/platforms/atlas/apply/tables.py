@@ -3,10 +3,13 @@
 import dataclasses
 from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum
-from functools import cached_property, partial
+from functools import partial
+from itertools import compress
+from operator import ne
 from typing import Any, NamedTuple, cast
 
 from msgspec import Struct
+from propcache import cached_property
 
 from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.model.subjects import Subject
@@ -105,11 +108,11 @@ class Write:
         hit = [row for row in rows if applies(present[row])]
         before = [present[row] for row in hit]
         after = list(map(self.operation.result, before))
-        replaced = {row: old for row, old, new in zip(hit, before, after, strict=True) if old != new}
+        differs = list(map(ne, before, after))
         values.store(self.field, hit, after)
         self.hit.update(hit)
-        self.replaced.update(replaced)
-        return hit, bool(replaced)
+        self.replaced.update(compress(zip(hit, before, strict=True), differs))
+        return hit, any(differs)
 
 
 class Rebuild(Struct):
@@ -139,7 +142,7 @@ class Table:
     def __init__(self, group: Group) -> None:
         self.group = group
         self.type_name = group.type_name
-        self.rows = range(len(group.entities))
+        self.rows = group.rows
         self.values = Values(partial(_exported, group))
         self.writes: list[Write] = []
         """The writes, in the order in which they run."""

@@ -1,6 +1,7 @@
 """Runs `transformers`. Atlas treats each entity separately, so a rule can run on a whole type at once."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 from msgspec.structs import replace
@@ -50,14 +51,15 @@ class TableRun:
                 rows = self._passing(condition, rows, rule) if rows else rows
             if not rows and rule in self._state.rules.standing:
                 continue  # a standing rule may match nothing, so nothing needs recording
-            hit: set[int] = set()
+            hits = []
             for action in actions:
                 write = self._write_of(action, rule)
                 if write:
-                    hit.update(write.run(self._working if write.rebuilds else self._table.values, rows)[0])
+                    write.run(self._working if write.rebuilds else self._table.values, rows)
+                    hits.append(write.hit)
                     writes[rule, action] = write
                     self._table.writes.append(write)
-            self._log.hit(rule, len(hit))
+            self._log.hit(rule, len(_union(hits)))
         if self._handler:
             self._rebuild(self._handler, list(writes.values()))
         return writes
@@ -121,13 +123,18 @@ class TableRun:
         new_parts = {str(part): self._working.of(part) for part in written}
         after = replace(self._parts, **new_parts, written_paths=written.get("path", ()))
         # Atlas does not rebuild an entity for a new location alone, so that write is lost.
-        rows: set[int] = set().union(*(written[part] for part in written if part != "location"))
+        rows = _union([written[part] for part in written if part != "location"])
         attributes = self._table.values
         overwritten = {attribute: list(attributes.of(attribute)) for attribute in handler.builders}
         for attribute, build in handler.builders.items():
             built = build(after)
             attributes.store(attribute, rows, [built[row] for row in rows])
         self._table.rebuild = Rebuild(handler, writes, self._parts, after, rows, overwritten)
+
+
+def _union(sets: list[set[int]]) -> set[int]:
+    """Copies no more than it must, since a set can have every row. Do not change the result."""
+    return reduce(lambda union, rows: union if rows <= union else union | rows, sets) if sets else set()
 
 
 def _looks_empty(value: Any) -> bool:

@@ -6,9 +6,11 @@ Rules and checks work on a whole column at a time, which is what keeps an export
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
 from itertools import compress, repeat
+from sys import intern
 from typing import Any
+
+from propcache import cached_property
 
 from pytest_flowmap.model.nameindex import ascii_words
 from pytest_flowmap.model.subjects import Subject, made_unique
@@ -115,12 +117,13 @@ class Column:
     @cached_property
     def table_names(self) -> list[str]:
         """For the qualified names of Hive columns: that of each one's table."""
-        return list(map(table_of, map(str, self.values)))
+        # Interning keeps one string for all the columns of a table.
+        return list(map(intern, map(table_of, map(str, self.values))))
 
 
 def _columns_of(rows: list[dict[str, Any]]) -> dict[str, Column]:
     names = sorted(set().union(*rows))
-    return {name: Column(name, [row.get(name) for row in rows]) for name in names}
+    return {name: Column(name, list(map(dict.get, rows, repeat(name)))) for name in names}
 
 
 def filled_rows(values: list[Any]) -> Iterator[int]:
@@ -140,6 +143,8 @@ class Group:
         self.places = places
         """The index of each entity among all entities of the batch."""
         self.entities = entities
+        self.rows = list(range(len(entities)))
+        """A list, so that the many sets of rows share its numbers. A range would make new ones for each."""
         self.guids = [entity["guid"] for entity in entities]
         self.columns = _columns_of([entity.get("attributes", _NOTHING) for entity in entities])
         self.relationships = _columns_of(
@@ -173,7 +178,7 @@ class Group:
     @cached_property
     def last_rows(self) -> dict[str, int]:
         """The row of each guid's last copy, which is the one that stays in the store."""
-        return dict(zip(self.guids, range(len(self.guids)), strict=True))
+        return dict(zip(self.guids, self.rows, strict=True))
 
     def last_among(self, rows: Iterable[int]) -> list[int]:
         """Those of the rows that are last copies, in ascending order."""

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from propcache import cached_property
 
 from pytest_flowmap.platforms.atlas.java import hash_order
 

@@ -7,10 +7,10 @@ export can have 100,000 entities, so those functions first rule out whole column
 import dataclasses
 import re
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from itertools import product
 
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.model.locations import DecidingText, Edit, Location
 from pytest_flowmap.model.log import Log

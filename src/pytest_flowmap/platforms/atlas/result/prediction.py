@@ -1,8 +1,9 @@
 """An import's result, in the form that checks and reports read."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
 from typing import Any, get_args
+
+from propcache import cached_property
 
 from pytest_flowmap.model.diagrams import Diagram
 from pytest_flowmap.model.differences import Difference

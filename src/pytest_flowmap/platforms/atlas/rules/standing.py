@@ -7,11 +7,11 @@ option lists a checksum of each. A rule that someone has changed or added is che
 import re
 import zlib
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from propcache import cached_property
 
 from pytest_flowmap.files.jsontext import canonical
 from pytest_flowmap.model.regexes import any_of

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Set
-from functools import cached_property
 from itertools import product
 from typing import Any
+
+from propcache import cached_property
 
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.datahub.apply.gradle import (

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections.abc import Mapping
-from functools import cached_property
+
+from propcache import cached_property
 
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.log import Log

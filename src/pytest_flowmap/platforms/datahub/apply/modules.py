@@ -2,8 +2,9 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import NamedTuple
+
+from propcache import cached_property
 
 from pytest_flowmap.files.node import Node
 from pytest_flowmap.platforms.datahub.apply.gradle import MODULE_PATHS, Gradle

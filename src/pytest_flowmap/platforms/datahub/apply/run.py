@@ -1,8 +1,9 @@
 """The dry run: the upgrade if there is one to rehearse, and then the deployment."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
+
+from propcache import cached_property
 
 from pytest_flowmap.files.node import Node
 from pytest_flowmap.model.log import Log

@@ -1,7 +1,8 @@
 """Reads a project's artifacts as a deployment does: the tokens are replaced first."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+
+from propcache import cached_property
 
 from pytest_flowmap.files.node import Node
 from pytest_flowmap.model.errors import FlowmapError

@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
 
 from msgspec import Struct
+from propcache import cached_property
 
 from pytest_flowmap.model.regexes import lazy_regex
 

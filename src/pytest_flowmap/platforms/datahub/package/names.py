@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+
+from propcache import cached_property
 
 from pytest_flowmap.model.subjects import Subject
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property
+
+from propcache import cached_property
 
 from pytest_flowmap.files.archive import Archive
 from pytest_flowmap.files.disk import decode

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from propcache import cached_property
 
 from pytest_flowmap.files.node import Node, Origin
 from pytest_flowmap.model.comparisons import Comparison

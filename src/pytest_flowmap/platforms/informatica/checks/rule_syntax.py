@@ -1,7 +1,8 @@
 """Lines and sections that the Secure Agent ignores because of how or where they are written."""
 
 import re
-from functools import cached_property
+
+from propcache import cached_property
 
 from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.log import Log

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.files.archive import Archive, ZipArchive
 from pytest_flowmap.files.node import Node, json_node

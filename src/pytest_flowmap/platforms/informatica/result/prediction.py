@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import copy
-from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.files.jsontext import pretty
 from pytest_flowmap.model.diagrams import Diagram

@@ -3,9 +3,11 @@
 import codecs
 import re
 import sys
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from propcache import cached_property
 
 from pytest_flowmap.files.jsontext import conflict_error
 from pytest_flowmap.model.errors import FlowmapError, Position

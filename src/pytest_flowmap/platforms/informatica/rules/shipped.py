@@ -24,6 +24,7 @@ from pytest_flowmap.platforms.informatica.rules.parameter_file import (
 
 SOURCE = "sourceParameterFile"
 _PREFIX = "FILE:"
+_NO_PATH = Path()
 
 DerivedRows = dict[str, dict[str, list[Row]]]
 """By the file's name, and then by heading."""
@@ -49,7 +50,7 @@ class ShippedFiles:
         self.rule = stand_in(key, key, node.position if node else None)
         self.is_given = node is not None
         self._log, self._derived = log, derived or {}
-        self.path = node.path() if node else Path()
+        self.path = node.path() if node else _NO_PATH
         if node:
             current_source().need(self.path)
         self.is_single = node is not None and not os.path.isdir(self.path)

@@ -1,10 +1,10 @@
 """The state of one import, as the rules change it."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.model.escapes import unescaped
 from pytest_flowmap.model.locations import Location

@@ -2,8 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
+
+from propcache import cached_property
 
 from pytest_flowmap.files.node import Node
 from pytest_flowmap.model.text import listed, nearest, shown, unknown_name

@@ -1,9 +1,9 @@
 """Says how a location can be moved. The rule that it offers is what `derive` writes for that one row."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.model.escapes import escaped_like, unescaped
 from pytest_flowmap.model.locations import DecidingText, Location, Move, Rename

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any
+
+from propcache import cached_property
 
 from pytest_flowmap.model.locations import Move, Rename
 from pytest_flowmap.model.prefixes import form_of

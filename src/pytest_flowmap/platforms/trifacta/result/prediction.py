@@ -1,10 +1,10 @@
 """The result of one Trifacta dry run."""
 
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.model.diagrams import FlowDiagram
 from pytest_flowmap.model.differences import Difference

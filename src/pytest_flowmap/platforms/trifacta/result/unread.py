@@ -1,9 +1,10 @@
 """All that is left of a package besides its locations and the texts that flowmap knows."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
+
+from propcache import cached_property
 
 from pytest_flowmap.files.jsontext import Steps
 from pytest_flowmap.model.nameindex import NameIndex

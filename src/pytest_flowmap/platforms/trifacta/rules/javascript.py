@@ -5,11 +5,12 @@ import re
 import threading
 import time
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from propcache import cached_property
 
 from pytest_flowmap.files import limits
 from pytest_flowmap.model.regexes import lazy_regex

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.model.locations import Kind, Location, Rename
 from pytest_flowmap.model.placement import Placement, Placements

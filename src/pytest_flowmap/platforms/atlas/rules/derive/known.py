@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property, lru_cache
+from functools import lru_cache
+
+from propcache import cached_property
 
 from pytest_flowmap.model.locations import Kind
 from pytest_flowmap.model.places import SHARED, Places

@@ -6,7 +6,8 @@ They come from the table and the types. The export adds only spellings, and name
 import re
 import string
 from collections.abc import Iterable
-from functools import cached_property
+
+from propcache import cached_property
 
 from pytest_flowmap.model.regexes import any_of
 from pytest_flowmap.model.text import whole_word

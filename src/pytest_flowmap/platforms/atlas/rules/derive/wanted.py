@@ -6,12 +6,12 @@ rules that make it so. checks/agreement.py uses this without any rows, and compa
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
+from propcache import cached_property
 
 from pytest_flowmap.platforms.atlas.apply.tables import Row, Table
 from pytest_flowmap.platforms.atlas.package.entities_by_type import linked_guids

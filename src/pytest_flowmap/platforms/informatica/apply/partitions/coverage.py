@@ -8,10 +8,11 @@ import operator
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import cached_property
 from itertools import groupby, pairwise
 from math import ceil, floor, lcm
 from typing import Any, Literal, NamedTuple, cast
+
+from propcache import cached_property
 
 Key = Decimal | datetime | str
 Ends = tuple[int | None, int | None]

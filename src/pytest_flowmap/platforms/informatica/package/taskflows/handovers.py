@@ -1,8 +1,9 @@
 """Finds the operations that give a task its values: those of its step, and those of Assignment steps."""
 
 from collections.abc import Set
-from functools import cached_property
 from typing import TYPE_CHECKING
+
+from propcache import cached_property
 
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     FIELD,
