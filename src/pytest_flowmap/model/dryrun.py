@@ -62,7 +62,7 @@ class Real(NamedTuple):
 def _secret_holders(prediction: Prediction, placements: Placements | None) -> Iterator[Any]:
     yield from prediction.secret_holders()
     # Search whole texts, since a message may quote a secret's line without the line that names it.
-    yield from ({"text": text} for text in dict.fromkeys(each.text for each in prediction.deciding_texts()))
+    yield from {each.text for each in prediction.deciding_texts()}
     yield [rule.body for rule in prediction.log.rules.values()]
     if placements:
         yield placements.places.table.values_with_secrets

@@ -154,11 +154,11 @@ class Masker:
 
     @cached_property
     def _open_words(self) -> set[str]:
-        return words_in(json.dumps(self.json(self._data), ensure_ascii=False, default=str))
+        return words_in(json.dumps(list(map(self.json, self._data)), ensure_ascii=False, default=str))
 
     @cached_property
     def _secrets(self) -> set[str]:
-        found = self._declared | secrets_in(self._data, self._keys)
+        found = self._declared | secrets_in(*self._data, keys=self._keys)
         if not found:
             return found
         found |= _standing_for(found, self._counterparts)

@@ -142,7 +142,7 @@ def _folders_in_prefix(segments: tuple[str, ...], source: str | None) -> int:
 def _without_login(start: str) -> str:
     uri = parse_uri(start)
     if uri and not uri.scheme.lower().startswith(_WITH_CONTAINER):
-        return str(uri._replace(login=None))
+        return str(replace(uri, login=None))
     return start
 
 

@@ -58,14 +58,18 @@ class ScalarMapper:
         if isinstance(value, str):
             return self._named[name][value] if name else self._unnamed[value]
         if isinstance(value, list):
-            hidden = _continuing_a_secret(value)
-            return [
-                self.copy(_LINE_OF_A_SECRET if index in hidden else name, item)
-                for index, item in enumerate(value)
-            ]
+            return self._copy_list(name, value)
         if value is None or isinstance(value, bool) or (isinstance(value, (int, float)) and not name):
             return value
         return self._rewrite(name, value)
+
+    def _copy_list(self, name: str, items: list[Any]) -> list[Any]:
+        copy = [
+            self._copy_object(name, item) if type(item) is dict else self.copy(name, item) for item in items
+        ]
+        for index in _continuing_a_secret(items):
+            copy[index] = self.copy(_LINE_OF_A_SECRET, items[index])
+        return copy
 
     def _copy_object(self, name: str, value: dict[str, Any]) -> dict[str, Any]:
         copy, is_ordinary, unnamed = dict(value), self._is_ordinary, self._unnamed
@@ -139,8 +143,8 @@ def masked(name: str, value: Any) -> Any:
     return plain_mapper(_USUAL_KEYS).copy(name, value)
 
 
-def secrets_in(data: Any, keys: SecretKeys = _USUAL_KEYS) -> set[str]:
-    """The secrets that can be recognised in JSON data, by their names or their form."""
+def secrets_in(*parts: Any, keys: SecretKeys = _USUAL_KEYS) -> set[str]:
+    """The secrets that can be recognised in pieces of JSON data, by their names or their form."""
     found: set[str] = set()
 
     def collect(name: str, value: Any) -> None:
@@ -148,10 +152,8 @@ def secrets_in(data: Any, keys: SecretKeys = _USUAL_KEYS) -> set[str]:
         for start, end in secret_spans(name, text):
             found.add(text[start:end])
 
-    # Take one part at a time to save memory, since a mapper copies what it is given.
-    is_of_containers = isinstance(data, list) and all(isinstance(item, (dict, list)) for item in data)
     mask = plain_mapper(keys).copy
-    for part in data if is_of_containers else [data]:
+    for part in parts:
         if part and mask("", part) != part:
             ScalarMapper(keys, collect).copy("", part)
     return found

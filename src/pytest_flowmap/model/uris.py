@@ -1,7 +1,8 @@
 """The one place where a URI is taken apart."""
 
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.secret_shapes import LOGIN
@@ -12,7 +13,7 @@ _SHEET = lazy_regex(
 )
 
 
-class Uri(NamedTuple):
+class Uri(Struct, frozen=True, gc=False):
     """The parts exactly as written. Nothing is decoded, and an `@` in the path is part of the path."""
 
     scheme: str

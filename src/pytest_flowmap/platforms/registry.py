@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+from functools import cache
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from pytest_flowmap.model.text import listed, unknown_name
 from pytest_flowmap.platforms.protocol import AnyPlatform, PlatformEntry
 
 _KEPT = 3
+_loaded = cache(EntryPoint.load)
 
 
 class Opened(NamedTuple):
@@ -29,7 +32,7 @@ def platform_names() -> list[str]:
 
 
 def _entry(name: str) -> PlatformEntry:
-    entry: PlatformEntry = installed_platforms()[name].load()
+    entry: PlatformEntry = _loaded(installed_platforms()[name])
     return entry
 
 

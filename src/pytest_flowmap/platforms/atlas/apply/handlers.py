@@ -62,11 +62,6 @@ def _printed_rows(*parts: Texts) -> Iterator[tuple[str, ...]]:
     return zip(*map(_printed, parts), strict=True)
 
 
-def _trimmed(values: list[str]) -> list[str]:
-    # Most values repeat, and with the cache they also share one string.
-    return list(map(cache(trim), values))
-
-
 def _clusters(qualified_names: Texts) -> list[str]:
     return [name.rpartition("@")[2] if name and "@" in name else "" for name in qualified_names]
 
@@ -113,13 +108,15 @@ def _table_names(parts: Parts) -> Texts:
 
 
 def _column_parts(qualified_names: Texts, names: Texts) -> Parts:
+    # Most values repeat, and with the cache they also share one string.
+    trimmed = cache(trim)
     dbs, tables = [], []
     for qualified in qualified_names:
         pieces = (qualified or "").split(".", 2)
-        dbs.append(pieces[0] if len(pieces) > 1 else "")
-        tables.append(pieces[1] if len(pieces) > 2 else "")
-    clusters = _clusters(qualified_names)
-    return Parts(db=_trimmed(dbs), cluster=_trimmed(clusters), table=_trimmed(tables), name=names)
+        dbs.append(trimmed(pieces[0]) if len(pieces) > 1 else "")
+        tables.append(trimmed(pieces[1]) if len(pieces) > 2 else "")
+    clusters = list(map(trimmed, _clusters(qualified_names)))
+    return Parts(db=dbs, cluster=clusters, table=tables, name=names)
 
 
 def _column_names(parts: Parts) -> Texts:

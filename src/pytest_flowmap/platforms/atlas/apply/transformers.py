@@ -127,8 +127,7 @@ class TableRun:
         attributes = self._table.values
         overwritten = {attribute: list(attributes.of(attribute)) for attribute in handler.builders}
         for attribute, build in handler.builders.items():
-            built = build(after)
-            attributes.store(attribute, rows, [built[row] for row in rows])
+            attributes.store(attribute, rows, map(build(after).__getitem__, rows))
         self._table.rebuild = Rebuild(handler, writes, self._parts, after, rows, overwritten)
 
 

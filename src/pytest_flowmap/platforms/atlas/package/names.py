@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_flowmap.model.uris import Uri, parse_uri
 from pytest_flowmap.platforms.atlas.package.typedefs import Registry
@@ -147,12 +148,12 @@ def storage_in(name: str) -> str | None:
 def with_whole_account(location: str) -> str:
     """Adds the domain that hooks leave out: `abfs://data@acme` is `abfs://data@acme.dfs.core.windows.net`."""
     uri = _adls_uri(location)
-    return str(uri._replace(host=uri.host + _ADLS_DOMAIN)) if uri and "." not in uri.host else location
+    return str(replace(uri, host=uri.host + _ADLS_DOMAIN)) if uri and "." not in uri.host else location
 
 
 def with_short_account(location: str) -> str:
     uri = _adls_uri(location)
-    return str(uri._replace(host=uri.host.partition(".")[0])) if uri else location
+    return str(replace(uri, host=uri.host.partition(".")[0])) if uri else location
 
 
 def _adls_uri(location: str) -> Uri | None:
@@ -165,7 +166,7 @@ def containers_of(location: str) -> list[str]:
     if uri is None:
         return []
     folders = uri.path.split("/")
-    account = [uri._replace(login=None).root] if uri.login and uri.scheme.startswith("abfs") else []
+    account = [replace(uri, login=None).root] if uri.login and uri.scheme.startswith("abfs") else []
     return account + [uri.root + "/".join(folders[:end]) for end in range(1, len(folders) + 1)]
 
 

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -121,6 +122,7 @@ class Export:
         """The GUID for each id that a `.dat` file may have."""
         self._sightings: dict[str, dict[Asset, list[str]]] = {}
         """For each connection and runtime: its names, and the time of each sidecar that has that name."""
+        self._digests: dict[str, str] = {}
         if not self.is_tree:
             self._read_metadata()
         self._index()
@@ -162,7 +164,16 @@ class Export:
 
     def open(self, member: str) -> Archive:
         """A member that is a zip, or a folder in its place."""
-        return _Unpacked(self.archive, member) if self.archive.is_dir(member) else self.archive.nested(member)
+        if self.archive.is_dir(member):
+            return _Unpacked(self.archive, member)
+        nested = self.archive.nested(member)
+        if not self.is_tree and member not in self._digests:
+            self._digests[member] = sha256(nested.content or b"").hexdigest()
+        return nested
+
+    def digest(self, member: str) -> str:
+        """The member's SHA-256. A zip that has been opened is not unpacked again for this."""
+        return self._digests.get(member) or sha256(self.archive.read(member)).hexdigest()
 
     def linked(self, guid: str | None, owner: Asset) -> Asset | None:
         """What the GUID refers to, where `owner` uses it."""

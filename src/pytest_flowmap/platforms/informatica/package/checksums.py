@@ -54,11 +54,11 @@ def _problem(export: Export, member: str | None, digest: str) -> str | None:
     if member is None:
         return "The checksum file lists this file, but the package lacks it. Restore it, or export again."
     try:
+        if export.digest(member) == digest:
+            return None
         data = export.archive.read(member)
     except FlowmapError as error:
         return error.message
-    if sha256(data).hexdigest() == digest:
-        return None
     if sha256(data.replace(b"\r\n", b"\n")).hexdigest() == digest:
         return (
             "The checksum does not match, because the line ends were changed to CRLF. "

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
+from msgspec.structs import replace
 from propcache import cached_property
 
 from pytest_flowmap.model.locations import Kind
@@ -100,7 +101,7 @@ def _spelled_roots(roots: Iterable[str]) -> dict[str, str | None]:
     for uri in filter(None, map(parse_uri, roots)):
         parts = parts_of("storage", uri.root)
         for scheme in _SCHEME_SPELLINGS.get(parts.scheme or "", (uri.scheme,)):
-            spelled[uri._replace(scheme=scheme).root] = parts.host
+            spelled[replace(uri, scheme=scheme).root] = parts.host
     return spelled
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_flowmap.model.locations import Move, Rename
 from pytest_flowmap.model.rules import DERIVED
@@ -274,7 +275,7 @@ def renamed(text: str, rows: Iterable[Rename]) -> str:
     for row in by_length:
         old_uri, new_uri = parse_uri(row.old or ""), parse_uri(row.new)
         if old_uri and new_uri:
-            moved = moved.replace(new_uri._replace(scheme=old_uri.scheme).root, new_uri.root)
+            moved = moved.replace(replace(new_uri, scheme=old_uri.scheme).root, new_uri.root)
     return moved
 
 
