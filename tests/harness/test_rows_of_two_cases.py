@@ -4,6 +4,12 @@ import json
 
 import pytest
 
+from fixtures.informatica.builder import Connection, export, zipped
+from tests.informatica.assets import package, target
+
+SNOWFLAKE = Connection("Warehouse", "TOOLKIT_CCI", "Snowflake Data Cloud")
+SQL_SERVER = Connection("Warehouse", "SqlServer")
+
 PROJECT = """\
 source: dev
 environments: [staging, prod]
@@ -11,6 +17,15 @@ derive: true
 places:
   storage: [{dev: s3://lake-dev, staging: s3://uat, prod: s3://live}]
   connections: [{dev: warehouse, staging: %s, prod: %s}]
+"""
+WITH_SERVERS = """\
+source: dev
+environments: [staging, prod]
+derive: true
+servers: %s
+places:
+  runtimes: [{dev: Dev_Agents, staging: Staging_Agents, prod: Prod_Agents}]
+  connections: [{dev: Warehouse, staging: Warehouse_2, prod: Warehouse_3}]
 """
 FIRST, SECOND, THIRD = (f"00000000-0000-4000-8000-00000000000{number}" for number in (1, 2, 3))
 CASE = "package: flow.json\nenvironments: [%s]\nplaces: {%s}\n"
@@ -65,3 +80,27 @@ def test_a_baseline_of_format_1_still_accepts_a_faulty_row_and_gains_the_environ
     assert "0 added, 0 removed" in project.flowmap("baseline").stdout
     assert json.loads(file.read_text()) == {"format": 2, "entries": [entry | {"environments": ["staging"]}]}
     assert "unused-baseline" not in project.passes(count=2)
+
+
+@pytest.mark.parametrize(
+    ("connection", "servers", "production", "failures"),
+    [
+        (SNOWFLAKE, "separate", "UAT", 1),
+        (SNOWFLAKE, "separate", "FINANCE", 0),
+        (SNOWFLAKE, "separate", "UAT, same: A trial.", 0),
+        (SQL_SERVER, "separate", "UAT", 0),
+        (SNOWFLAKE, "{dev: one, staging: one, prod: one}", "UAT", 0),
+    ],
+    ids=["one account", "two databases", "with a reason", "two servers", "two connections"],
+)
+def test_one_database_in_the_rows_of_two_cases(project, connection, servers, production, failures):
+    project.write("flowmap.yaml", WITH_SERVERS % servers)
+    rows = {"a": "{dev: A, staging: UAT, prod: SALES}", "b": f"{{dev: B, staging: QA, prod: {production}}}"}
+    for name, row in rows.items():
+        step = target(connection, f"S/{name}", {"Database": "$$db"})
+        files = export(package(step, file=f"{name}.param", db=name.upper()))
+        (project.path / f"{name}.zip").write_bytes(zipped(files))
+        project.write(f"{name}.flowmap.yaml", f"package: {name}.zip\nplaces: {{databases: [{row}]}}")
+    result = project.pytest()
+    result.assert_outcomes(passed=5 - failures, failed=failures)
+    assert ("`UAT` is the value for prod here, and for staging" in result.stdout.str()) == bool(failures)

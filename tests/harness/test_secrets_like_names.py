@@ -5,7 +5,8 @@ import json
 import pytest
 
 from pytest_flowmap.model.masking import Masker
-from pytest_flowmap.model.secrets import MASK, masked_text
+from pytest_flowmap.model.records import Change
+from pytest_flowmap.model.secrets import MASK, SecretKeys, masked_text
 from tests.trifacta.build import flow_of, nested
 from tests.trifacta.test_settings import PARTS, with_settings
 
@@ -57,6 +58,25 @@ def test_an_ordinary_name_stays(text):
 def test_the_value_decides_whether_a_routing_key_is_a_secret(value, shown):
     assert Masker().json({"routing_key": value}) == {"routing_key": shown}
     assert Masker().json({"name": "$$routing_key", "value": value})["value"] == shown
+
+
+@pytest.mark.parametrize("name", ["$$ora_login", "userid", "Connect String", "$$SRC_CONN", "dsn"])
+@pytest.mark.parametrize("login", ["scott/{}@ORCL", "HR/{}@orcl.world"])
+def test_a_settings_name_shows_an_oracle_login(name, login):
+    assert Masker().json({name: login.format("tiger")}) == {name: login.format(MASK)}
+    assert Masker().json({"name": name, "value": login.format("TIGER")})["value"] == login.format(MASK)
+    assert Masker().json({name: "Dev_Oracle", "object": "hr/emp@LINK"}) == {
+        name: "Dev_Oracle",
+        "object": "hr/emp@LINK",
+    }
+    assert Masker().json({name: "password: Xy9"}) == {name: f"password: {MASK}"}
+
+
+@pytest.mark.parametrize("header", ["X-Service-Key", "X-Login", "X-Tenant"])
+def test_a_header_is_masked_whatever_its_name(header):
+    masker = Masker(keys=SecretKeys(always=frozenset({"headers"})))
+    assert masker.json({"headers": [{"name": header, "value": "a-b"}]})["headers"][0]["value"] == MASK
+    assert masker.change(Change("rule", "webhook:a", f"{header}.headers", "a-b", "c-d")).after == MASK
 
 
 @pytest.mark.parametrize(("text", "secret"), [SECRETS[0], SECRETS[2], SECRETS[8]])

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pytest_flowmap.model.regexes import any_of, lazy_regex
 from pytest_flowmap.model.secret_context import Span, end_of_secret, strings_in_expression
 from pytest_flowmap.model.secret_shapes import (
     ASSIGNMENT,
+    LOGIN_NAME,
     LOGINS,
     NAMED_SHAPES,
+    ORACLE_LOGIN,
     PAGER_KEY,
     PAGER_KEY_NAME,
     SHAPES,
@@ -118,8 +121,8 @@ def is_secret(name: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def _may_be_secret(name: str) -> bool:
-    """Also true for a name such as `routing_key`, whose value decides."""
-    return is_secret(name) or PAGER_KEY_NAME.search(name) is not None
+    """Also true for a name such as `routing_key` or `$$ora_login`, whose value decides."""
+    return is_secret(name) or bool(PAGER_KEY_NAME.search(name) or LOGIN_NAME.search(name))
 
 
 @lru_cache(maxsize=8192)
@@ -130,7 +133,9 @@ def is_telling(name: str) -> bool:
 
 def is_secret_setting(name: str, value: str) -> bool:
     """Whether the name shows that all of the value is a secret."""
-    return _may_be_secret(name) and (is_secret(name) or PAGER_KEY.fullmatch(value) is not None)
+    if not _may_be_secret(name):
+        return False
+    return is_secret(name) or bool(PAGER_KEY_NAME.search(name) and PAGER_KEY.fullmatch(value))
 
 
 def is_telling_word(text: str) -> bool:
@@ -227,6 +232,8 @@ def secret_spans(name: str, text: str) -> list[Span]:
         return [(0, len(text))] if text and not _only_refers(text, name) else []
     if name and name.lower().endswith(_USER_INFO):
         return [match.span(1) for match in _AFTER_THE_USER.finditer(text)]
+    if name and LOGIN_NAME.search(name) and (login := ORACLE_LOGIN.fullmatch(text.rstrip())):
+        return [login.span(1)]
     return sorted(spans_in(text))
 
 
@@ -254,7 +261,7 @@ def name_below(name: str, holder: dict[str, Any], key: str, keys: SecretKeys) ->
         return key if _ABOUT_A_SECRET.fullmatch(key) else name
     if key in VALUE_KEYS:
         own = next((holder[label] for label in _NAME_KEYS if isinstance(holder.get(label), str)), "")
-        if _may_be_secret(own):
+        if is_secret(own) or (_may_be_secret(own) and name not in keys.always):
             return own
     if name in keys.always and not is_secret(key):
         # In a list of name and value pairs, the names stay readable.
@@ -278,4 +285,6 @@ def _name_of_field(field: str, own_name: str, keys: SecretKeys) -> str:
         return ""
     if is_secret(field):
         return field
-    return next((step for step in (*steps, own_name) if _may_be_secret(step) or step in keys.always), field)
+    names = (*steps, own_name)
+    certain = (name for name in names if is_secret(name) or name in keys.always)
+    return next(chain(certain, filter(_may_be_secret, names)), field)
