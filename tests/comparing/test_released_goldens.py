@@ -52,7 +52,7 @@ def test_it_passes_unchanged_and_only_an_update_rewrites_it(folder, format, name
     # An update also stores a reworded message.
     gains = gains or name == "folded findings"
     assert verdict_of(test, update=True).golden_written == (test.golden.file if gains else None)
-    assert json.loads(test.golden.file.read_bytes())["format"] == (4 if gains else 2)
+    assert json.loads(test.golden.file.read_bytes())["format"] == (5 if gains else 2)
     assert "left-in-clear" not in test.golden.file.read_text()
     assert verdict_of(test).passed
 

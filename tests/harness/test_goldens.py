@@ -32,7 +32,7 @@ def test_the_bytes_of_the_current_format(project):
     project.write("flow.json", json.dumps(definition(first_name="café.csv")))
     file = recorded(project, "golden: {path: '$.recipes[0]', ignore: [$.flow]}")
     assert file.read_bytes().decode() == (
-        '{\n  "format": 4,\n  "value": {\n    "id": 104,\n    "name": "Clean orders",\n'
+        '{\n  "format": 5,\n  "value": {\n    "id": 104,\n    "name": "Clean orders",\n'
         '    "primaryInput": "café.csv"\n  }\n}\n'
     )
 

@@ -413,3 +413,10 @@ def test_without_a_table_a_script_is_only_searched(saved, sql, expected):
     result = run(saved(flow_with(sql, table_output("sales_dev.out"))), rules=rules)
     assert codes(result.errors) == expected
     assert ("an SQL script" in said(result, "leftover")) == bool(expected)
+
+
+def test_a_file_on_azure_is_a_location_from_format_5_on(promoted, case_file):
+    sql = "copy into 'azure://acme.blob.core.windows.net/out' from t; copy u from 'gs://reference/a'"
+    assert codes(promoted(sql).findings) == ["unplaced"]
+    older = [each["after"] for each in OlderDocument(dry_run(case_file(sql)), 4).data()["locations"]]
+    assert "gs://reference/a" in older and not any("azure" in each for each in older)

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from pytest_flowmap.model.locations import MILDEST_FIRST, Mode
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.sqlfirstwords import plain_form_of
+from pytest_flowmap.platforms.sqlnames import TABLE
 from pytest_flowmap.platforms.sqlshortening import shortened
 
 if TYPE_CHECKING:
@@ -40,9 +41,8 @@ _LIMIT_OF_A_WRITE = lazy_regex(
     r"\b(DELETE|UPDATE|INSERT|MERGE)\s+TOP\s*\([^()]*\)(?:\s*PERCENT\b)?", re.IGNORECASE
 )
 _STAND_IN = re.compile(r"flowmap_(\d+)_parameter", re.IGNORECASE)
-_PART = r'(?:"[^"\']++"|`[^`\']++`|(?:\$\{[^{}]*+\}|[\w*]|\$(?!\$\s*\)))++)'
 _NAME_IN_A_STRING = re.compile(
-    rf"""\b(?:IDENTIFIER|TABLE)\s*+\(\s*+('|\$\$)(?P<name>{_PART}(?:\.\.?{_PART})*+)\1\s*+\)""", re.IGNORECASE
+    rf"""\b(?:IDENTIFIER|TABLE)\s*+\(\s*+('|\$\$)(?P<name>{TABLE})\1\s*+\)""", re.IGNORECASE
 )
 _CALL_WITH_A_STRING = re.compile(r"\(\s*+(?:'|\$\$)")
 _STAGE = re.compile(r'@((?:"[^"]*"|[^/"])+)')

@@ -3,12 +3,12 @@
 import re
 
 from pytest_flowmap.model.regexes import lazy_regex
+from pytest_flowmap.platforms.sqlnames import PART, TABLE
 
-_PART = r"""(?:"[^"']++"|`[^`']++`|\[[^\]']++\]|(?:\$\{[^{}]*+\}|[\w*$])++)"""
 _NO_TABLE = r"(?:TABLE|ONLY|IF|FROM|INTO|DIRECTORY|IDENTIFIER|OPEN(?:QUERY|ROWSET|DATASOURCE))(?![\w.$])"
-_NAME = rf"(?P<name>(?!{_NO_TABLE}){_PART}(?:\.\.?{_PART})*+)(?![^\s(])"
+_NAME = rf"(?P<name>(?!{_NO_TABLE}){TABLE})(?![^\s(])"
 # A name without a dot may be an alias here, as in SQL Server's `UPDATE o SET … FROM orders o`.
-_DOTTED_NAME = rf"(?={_PART}\.){_NAME}"
+_DOTTED_NAME = rf"(?={PART}\.){_NAME}"
 _TEMPORARY = r"(?:(?:LOCAL|SET|MULTISET)\s+)?(?:TEMP|TEMPORARY|VOLATILE)\s+(?:(?:MULTI)?SET\s+)?TABLE"
 # `COPY t TO 'file'` only reads the table.
 _LOADS = r"COPY\s+(?:INTO\s+|(?=[^\s(]++\s*(?:\([^()]*\)\s*)?FROM\b))"

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 
 from pytest_flowmap.checks.document import Document
 from pytest_flowmap.model.dryrun import DryRun
+from pytest_flowmap.model.locations import Location
 from pytest_flowmap.model.records import Finding, grouped
 
 if TYPE_CHECKING:
     from pytest_flowmap.checks.jsonpath import Query
 
-FORMAT = 4
+FORMAT = 5
 SORTED_SINCE = 2
 """From this format on, the default golden is sorted and has no server ids, and findings are not grouped."""
 MASKED_SINCE = 3
@@ -36,6 +37,8 @@ class Addition(NamedTuple):
     codes: tuple[str, ...] = ()
     rewritten: tuple[str, ...] = ()
     """The first words of generated texts whose wording this format changed."""
+    files_in_texts: tuple[str, ...] = ()
+    """The starts of the URIs in SQL that became locations. The empty text stands for all."""
 
 
 ADDITIONS = (
@@ -52,6 +55,8 @@ ADDITIONS = (
     Addition(3, "trifacta", "findings", codes=("manual-step",)),
     Addition(3, "informatica", "tasks", ("type",)),
     Addition(3, "informatica", "findings", codes=("carried-over",)),
+    Addition(5, "informatica", "locations", files_in_texts=("",)),
+    Addition(5, "trifacta", "locations", files_in_texts=("azure://",)),
 )
 
 
@@ -67,9 +72,11 @@ class OlderDocument(Document):
         self._format = format
         self._later_fields: dict[str, set[str]] = {}
         self._later_codes: set[str] = set()
+        self._later_files: tuple[str, ...] = ()
         for addition in additions_after(format, dry_run.platform):
             self._later_fields.setdefault(addition.under, set()).update(addition.fields)
             self._later_codes.update(addition.codes)
+            self._later_files += addition.files_in_texts
 
     @property
     def view(self) -> dict[str, Any]:
@@ -81,12 +88,18 @@ class OlderDocument(Document):
         data["findings"] = [finding.as_json() for finding in self._findings()]
         if data["changes"] and self._format < SORTED_SINCE:
             data["changes"] = self._with_plain_subjects(data["changes"])
-        if data["locations"] and self._format < IN_TEXTS_SINCE:
-            data["locations"] = [location.as_json() for location in self.prediction.locations_outside_texts]
+        if data["locations"]:
+            data["locations"] = [each.as_json() for each in self.prediction.locations if self._has(each)]
         # The package is the vendor's own JSON, to which flowmap adds nothing.
         package = data.pop("package")
         older: dict[str, Any] = _without_fields(data, TOP, self._later_fields)
         return older | {"package": package}
+
+    def _has(self, location: Location) -> bool:
+        if not self.prediction.is_in_a_text(location):
+            return True
+        is_later_file = location.kind == "storage" and (location.after or "").startswith(self._later_files)
+        return self._format >= IN_TEXTS_SINCE and not is_later_file
 
     def _findings(self) -> list[Finding]:
         findings = [each for each in self.dry_run.real.findings if each.code not in self._later_codes]

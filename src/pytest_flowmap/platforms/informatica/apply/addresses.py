@@ -1,4 +1,4 @@
-"""Follows an endpoint to all that it reads or writes: its files, its table, and the tables in its SQL."""
+"""Follows an endpoint to all that it reads or writes: its files, its table, and those in its SQL."""
 
 import re
 from collections import deque
@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from pytest_flowmap.model.locations import Access
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.uris import has_scheme, without_scheme
-from pytest_flowmap.platforms.informatica.apply.sqltexts import clause_in, reading_in, statements_of
+from pytest_flowmap.platforms.informatica.apply.sqltexts import clause_in, files_of, reading_in, statements_of
 from pytest_flowmap.platforms.informatica.apply.state import Address, Effective, Level, Run
 from pytest_flowmap.platforms.informatica.package.connectors import connector_of
 from pytest_flowmap.platforms.informatica.package.mappings import NEW_TARGET
 from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in
 from pytest_flowmap.platforms.sql import is_system_catalogue
+from pytest_flowmap.platforms.sqlfiles import File
 
 _SURELY_A_FILE = lazy_regex(r"%2F|\.(csv|tsv|txt|parquet|pqt|avro|gz|xlsx?)$", re.IGNORECASE)
 _PERHAPS_A_FILE = lazy_regex(r"\.(json|xml|orc|zip|dat|out)$", re.IGNORECASE)
@@ -29,7 +30,7 @@ _QUOTES = lazy_regex(r'["`\[\]]')
 
 
 def addresses_of(run: Run, endpoint: Effective) -> list[Address]:
-    """Leaves out the tables in SQL that cannot be parsed whole. `code.py` reads that SQL's parameters."""
+    """Leaves out what is in SQL that cannot be parsed whole. `code.py` reads that SQL's parameters."""
     return [address for address in every_address_of(run, endpoint) if not address.is_in_unread_sql]
 
 
@@ -265,6 +266,34 @@ def _addresses_in_sql(run: Run, endpoint: Effective, field: str, text: str) -> I
             )
             mode = modes.get(name) if access == "write" else None
             yield replace(address, mode=mode, is_in_unread_sql=not is_complete)
+    # No statement that loads or exports files can be parsed.
+    for file in () if is_complete else files_of(run, endpoint, text):
+        holders = (name for name in parameters_in(run, text) if file.uri in (run.value_of(name) or ""))
+        yield _file_address(run, field, file, (*holders, *from_object))
+
+
+def _file_address(run: Run, field: str, file: File, spelled_in: tuple[str, ...]) -> Address:
+    """`spelled_in` has the parameters whose values contain the whole URI."""
+    rest = without_scheme(file.uri)
+    scheme = file.uri.removesuffix(rest)
+    bucket, _, path = rest.partition("/")
+    folder = path.rpartition("/")[0]
+    text, is_approximate = _resolved(run, [bucket, path] if path else [bucket], "/", needs_start=True)
+    bucket_name = without_scheme(_filled_name(run, bucket)).partition("/")[0]
+    return Address(
+        field,
+        "storage",
+        file.access,
+        file.uri,
+        text and scheme + text,
+        parameters_in(run, file.uri) + spelled_in,
+        root=Level(bucket_name, parameters_in(run, bucket) or spelled_in),
+        middle=Level(run.fill(folder), parameters_in(run, folder)),
+        is_relative=False,
+        is_approximate=is_approximate,
+        mode=file.mode,
+        is_in_unread_sql=True,
+    )
 
 
 def _completed(run: Run, endpoint: Effective, name: str, spelled_in: tuple[str, ...]) -> _Name:

@@ -1,6 +1,6 @@
 """The buckets and databases that commands and SQL name, other than in the tables of a parsed statement.
 
-A call of a procedure, a `COPY` or a function's name does not say what is read or written, so these are
+A command, a call of a procedure or a function's name does not say what is read or written, so these are
 no locations.
 """
 
@@ -13,10 +13,11 @@ from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.informatica.apply.sqltexts import statements_of, tables_of
 from pytest_flowmap.platforms.informatica.apply.state import Effective, Run
 from pytest_flowmap.platforms.sql import Tables, without_comments
+from pytest_flowmap.platforms.sqlnames import BUCKET_SCHEME
 from pytest_flowmap.platforms.sqlrest import rest_of
 
 _PART = r'(?:"[^"\n]{1,128}"|\[[^\]\n]{1,128}\]|[\w$#]+)'
-_BUCKET = lazy_regex(r"""\b(?:s3[an]?|gs|wasbs?|abfss?|azure)://([^/\s'"]+)[^\s'"]*""", re.IGNORECASE)
+_BUCKET = lazy_regex(rf"""\b{BUCKET_SCHEME}([^/\s'"]+)[^\s'"]*""", re.IGNORECASE)
 _THREE_PARTS = rf"({_PART})\.{_PART}?\.{_PART}"
 _TWO_DOTS = lazy_regex(rf"\.{_PART}?\.")
 # Elsewhere, a name with three parts is as likely to be a column of a table in a schema.

@@ -9,7 +9,8 @@ from pytest_flowmap.platforms.informatica.package.names import names_in, substit
 from pytest_flowmap.platforms.informatica.package.properties import STATEMENTS
 from pytest_flowmap.platforms.informatica.rules.override_file import QUERY
 from pytest_flowmap.platforms.sql import LONGEST, Reading, Tables, is_known, reading_of, tables_in
-from pytest_flowmap.platforms.sqlstatements import reading_of_all, statements_in
+from pytest_flowmap.platforms.sqlfiles import File, files_in
+from pytest_flowmap.platforms.sqlstatements import Statement, reading_of_all, statements_in
 
 # A SQL transformation's `?id?` stands for the value of a field.
 _BOUND_PORT = lazy_regex(r"\?\w+\?")
@@ -38,12 +39,31 @@ def reading_in(run: Run, endpoint: Effective, text: str) -> Reading:
     parsed, dialect = _as_parsed(run, endpoint, text), endpoint.connector.dialect
     if len(parsed) > LONGEST or tables_in(parsed, dialect) is not None:
         return reading_of_all(parsed, dialect)
-    # Inside a block, Informatica wants a backslash before each semicolon.
-    script = with_clauses(run, _without_empty_clauses(run, text)).replace("\\;", ";")
-    statements = statements_in(_BOUND_PORT.sub("?", script), dialect, has_parameters=True)
+    statements = _statements_in(run, endpoint, text)
     certain = [statement.text for statement in statements if not statement.may_set_a_variable]
     reading = reading_of([each if is_known(each, dialect) else run.fill(each) for each in certain], dialect)
     return Reading(reading.lasting, reading.modes, is_complete=False)
+
+
+def files_of(run: Run, endpoint: Effective, text: str) -> list[File]:
+    """The files in buckets that the SQL loads or exports."""
+    if len(text) > LONGEST or "://" not in run.fill(text):
+        return []
+    with_strings = substituted(text, lambda name: _string_in(run, name))
+    statements = _statements_in(run, endpoint, with_strings)
+    return [file for statement in statements for file in files_in(statement.text, run.fill)]
+
+
+def _string_in(run: Run, name: str) -> str | None:
+    """The parameter's value, if it brings its own quotes."""
+    value = run.value_of(name)
+    return value if value and value.startswith("'") else None
+
+
+def _statements_in(run: Run, endpoint: Effective, text: str) -> list[Statement]:
+    # Inside a block, Informatica wants a backslash before each semicolon.
+    script = with_clauses(run, _without_empty_clauses(run, text)).replace("\\;", ";")
+    return statements_in(_BOUND_PORT.sub("?", script), endpoint.connector.dialect, has_parameters=True)
 
 
 def _as_parsed(run: Run, endpoint: Effective, text: str) -> str:

@@ -1,12 +1,10 @@
 """Reads the SQL scripts that run before and after a job: their tables, their files and their code."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
 
-from pytest_flowmap.model.locations import Access, Mode
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.sql import STRING, Reading, Tables, tables_in, without_comments
+from pytest_flowmap.platforms.sqlfiles import File, files_in
 from pytest_flowmap.platforms.sqlstatements import reading_of_all, statements_in
 from pytest_flowmap.platforms.trifacta.package.model import Setting
 
@@ -15,22 +13,6 @@ _DIALECTS = {"bigquery": "bigquery", "mysql": "mysql", "sqlserver": "tsql"}
 _QUOTED = rf"""{STRING}|"[^"]*"|`[^`\n]*`"""
 # In an unknown statement, `/*` and `--` may be part of a path, as in `REMOVE @stage/in/*`.
 _CERTAIN_COMMENT = lazy_regex(rf"({_QUOTED})|(?<![^\s;(),])(?:--[^\n]*|/\*(?!!).*?\*/)", re.DOTALL)
-_URI = r"""['"](?P<uri>(?:s3[an]?|gc?s|abfss?|wasbs?)://[^'"]+)['"]"""
-_FLAGS = re.IGNORECASE | re.DOTALL
-_WRITES_FILES = lazy_regex(
-    rf"\s*(?:EXPORT\s+DATA\b.*?\buri\s*=|(?:UNLOAD|COPY)\b.*?\bTO|COPY\s+INTO)\s*{_URI}", _FLAGS
-)
-_READS_FILES = lazy_regex(
-    r"\s*(?:COPY\b.*?\bFROM\s*('[^']*')|LOAD\s+DATA\b.*?\buris\s*=\s*(\[[^\]]*))", _FLAGS
-)
-_QUOTED_URI = lazy_regex(_URI, _FLAGS)
-_OVERWRITES = lazy_regex(r"\b(?:overwrite\s*=\s*true|ALLOWOVERWRITE|CLEANPATH)\b", _FLAGS)
-
-
-class File(NamedTuple):
-    uri: str
-    access: Access
-    mode: Mode | None = None
 
 
 def _dialect(script: Setting) -> str | None:
@@ -57,13 +39,6 @@ def code_of(script: Setting, text: str) -> str:
 
 
 def files_in_script(script: Setting, text: str) -> list[File]:
-    """The files that it loads or exports. Patterns find them, since sqlglot parses few such statements."""
+    """The files that it loads or exports."""
     statements = () if _has_parameters(script) else statements_in(text, _dialect(script))
-    return [file for statement in statements for file in _files_in(statement.text)]
-
-
-def _files_in(statement: str) -> Iterator[File]:
-    if written := _WRITES_FILES.match(statement):
-        yield File(written["uri"], "write", "replace" if _OVERWRITES.search(statement) else None)
-    elif read := _READS_FILES.match(statement):
-        yield from (File(uri, "read") for uri in _QUOTED_URI.findall(read[1] or read[2]))
+    return [file for statement in statements for file in files_in(statement.text)]
