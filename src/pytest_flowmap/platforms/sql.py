@@ -74,6 +74,15 @@ class Tables(Struct, frozen=True):
     temporary_written: tuple[str, ...] = ()
     """The names in `read` and in `written` that there always mean a temporary table of the session."""
 
+    @property
+    def lasting(self) -> "Tables":
+        """Without the temporary tables, which neither a row of places nor a policy is about."""
+        if not (self.temporary_read or self.temporary_written):
+            return self
+        read = tuple(name for name in self.read if name not in self.temporary_read)
+        written = tuple(name for name in self.written if name not in self.temporary_written)
+        return replace(self, read=read, written=written, temporary_read=(), temporary_written=())
+
 
 class Reading(NamedTuple):
     """What is known about statements that run one after the other."""
@@ -83,14 +92,6 @@ class Reading(NamedTuple):
     """The write mode of each written table. If there are several, the most destructive one counts."""
     is_complete: bool
     """Whether every statement was understood."""
-
-    @property
-    def lasting(self) -> Tables:
-        """Without the temporary tables, which neither a row of places nor a policy is about."""
-        tables = self.tables
-        read = tuple(name for name in tables.read if name not in tables.temporary_read)
-        written = tuple(name for name in tables.written if name not in tables.temporary_written)
-        return Tables(read, written)
 
 
 class _Use(Struct, frozen=True):
@@ -193,7 +194,7 @@ def _statements_in_plain(text: str, dialect: str | None) -> tuple[_Statement, ..
     if trees is None:
         return None
     try:
-        return tuple(filter(None, map(_statement_of, trees)))
+        return tuple(filter(None, (_statement_of(tree, dialect) for tree in trees)))
     except _NotUnderstood:
         return None
     finally:
@@ -276,6 +277,7 @@ _MODES: dict[str, Mode] = {
 }
 # To create or drop one of these changes no rows.
 _WITHOUT_ROWS = ("INDEX", "TRIGGER", "PROCEDURE", "FUNCTION")
+_INDEX_AFTER_ITS_TABLE = ("tsql", "snowflake")
 # To sqlglot, the `VOLATILE` of `CREATE MULTISET VOLATILE TABLE` is a stability.
 _SAYS_TEMPORARY = ("temporaryproperty", "volatileproperty", "stabilityproperty")
 _NO_TABLES = frozenset({"use", "set", "commit", "rollback", "transaction"})
@@ -290,9 +292,11 @@ def _is_understood(statement: "exp.Expression") -> bool:
     return statement.key in _READS | _WRITES | _NO_TABLES
 
 
-def _statement_of(tree: "exp.Expression") -> _Statement | None:
+def _statement_of(tree: "exp.Expression", dialect: str | None) -> _Statement | None:
     if tree.key == "alter" and tree.text("kind").upper() == "SESSION":
         raise _NotUnderstood
+    if tree.key == "drop" and tree.text("kind").upper() == "INDEX":
+        return _Statement("drop index", tuple(_without_the_index(use, dialect) for use in _tables_of(tree)))
     if tree.key != "use":
         return _Statement(tree.key, tuple(_tables_of(tree)))
     level = tree.text("kind").lower()
@@ -302,6 +306,13 @@ def _statement_of(tree: "exp.Expression") -> _Statement | None:
     if not parts:
         raise _NotUnderstood
     return _Statement("use", (_Use(parts, "read"),), level)
+
+
+def _without_the_index(use: _Use, dialect: str | None) -> _Use:
+    """SQL Server's `DROP INDEX dbo.orders.ix` changes `dbo.orders`. Oracle's `sales.ix` starts with a schema."""
+    fewest_parts = 2 if dialect in _INDEX_AFTER_ITS_TABLE else 3
+    follows_its_table = use.access == "write" and len(use.parts) >= fewest_parts
+    return replace(use, parts=use.parts[:-1]) if follows_its_table else use
 
 
 def _in_one_session(statements: Iterable[_Statement]) -> Iterator[_Use]:
@@ -457,9 +468,16 @@ def _is_named(table: "exp.Table") -> bool:
     name = table.this
     if name is None:
         return bool(table.db)
-    if not isinstance(name, exp.Identifier | exp.Dot) or name.args.get("temporary"):
+    if not isinstance(name, exp.Identifier | exp.Dot) or _starts_with_a_hash(name):
         return False
     return bool(table.db) or table.name.upper() != "DUAL"
+
+
+def _starts_with_a_hash(name: "exp.Expression") -> bool:
+    """As the temporary tables `#t` and `##t` do. sqlglot keeps the sign for Redshift, but not for SQL Server."""
+    if name.args.get("temporary") or name.args.get("global_"):
+        return True
+    return name.name.startswith("#") and not name.args.get("quoted")
 
 
 def _is_cte(table: "exp.Table", known: dict[int, dict[str, int]]) -> bool:

@@ -251,6 +251,7 @@ def _table_address(run: Run, endpoint: Effective) -> Address | None:
 
 def _addresses_in_sql(run: Run, endpoint: Effective, field: str, text: str) -> Iterator[Address]:
     tables, modes, is_complete = reading_in(run, endpoint, text)
+    tables = tables.lasting
     clauses = {name: clause for name in parameters_in(run, text) if (clause := clause_in(run, name))}
     from_object = _object_parameter(endpoint) if field == "query" else ()
     accesses: dict[Access, tuple[str, ...]] = {"read": tables.read, "write": tables.written}

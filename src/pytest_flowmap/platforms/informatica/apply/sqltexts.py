@@ -30,8 +30,13 @@ def statements_of(endpoint: Effective) -> dict[str, str]:
 
 
 def tables_of(run: Run, endpoint: Effective, text: str) -> Tables | None:
-    """None if any statement cannot be parsed. The text is then searched whole."""
-    return tables_in(_as_parsed(run, endpoint, text), endpoint.connector.dialect)
+    """The names that need no search. None if any statement cannot be parsed: then the whole text does."""
+    tables = tables_in(_as_parsed(run, endpoint, text), endpoint.connector.dialect)
+    if tables is None or tables == tables.lasting:
+        return tables
+    # A temporary table is no location, so the database and the schema before its name are still searched.
+    own_names = (name.rpartition(".")[2] for name in (*tables.temporary_read, *tables.temporary_written))
+    return Tables(tables.lasting.read, (*tables.lasting.written, *own_names))
 
 
 def reading_in(run: Run, endpoint: Effective, text: str) -> Reading:
@@ -42,7 +47,7 @@ def reading_in(run: Run, endpoint: Effective, text: str) -> Reading:
     statements = _statements_in(run, endpoint, text)
     certain = [statement.text for statement in statements if not statement.may_set_a_variable]
     reading = reading_of([each if is_known(each, dialect) else run.fill(each) for each in certain], dialect)
-    return Reading(reading.lasting, reading.modes, is_complete=False)
+    return reading._replace(is_complete=False)
 
 
 def files_of(run: Run, endpoint: Effective, text: str) -> list[File]:

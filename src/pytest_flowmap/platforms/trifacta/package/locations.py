@@ -38,7 +38,7 @@ def tables_in_query(endpoint: Endpoint) -> Tables | None:
 def known_tables_of(endpoint: Endpoint) -> Tables:
     """Like `tables_in_query`, but a statement that cannot be read hides only its own tables."""
     reading = reading_of_all(*_query_and_dialect(endpoint))
-    return _with_wildcards(reading.tables if reading.is_complete else reading.lasting)
+    return _with_wildcards(reading.tables if reading.is_complete else reading.tables.lasting)
 
 
 def _with_wildcards(tables: Tables) -> Tables:

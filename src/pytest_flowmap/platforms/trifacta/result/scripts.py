@@ -62,7 +62,7 @@ def locations_in_script(state: State, script: Setting, text: str) -> Iterator[Lo
         is_hosted=vendor in ("bigquery", "snowflake"),
     )
     reading = reading_of_script(script, text)
-    before, after = reading_of_script(script, script.text).lasting, reading.lasting
+    before, after = reading_of_script(script, script.text).tables.lasting, reading.tables.lasting
     # A script runs on a connection even if the export does not say on which.
     databases = _databases_in(state, before)
     for table in table_locations(common, before, after, reading.modes, has_connection=True):

@@ -1,0 +1,75 @@
+"""Names in SQL that look like a table or a database, and are something else."""
+
+import pytest
+
+from fixtures.informatica.builder import Connection
+from tests.informatica.assets import ORACLE, REDSHIFT, SNOWFLAKE, package, source
+from tests.informatica.support import errors_of
+from tests.informatica.test_derive import derived, row
+from tests.support import codes
+
+SQL_SERVER = Connection("Dev_SqlServer", "SqlServer")
+PLACES = {"databases": [row("EDW_DEV", "EDW_PROD"), row("STAGING", "STAGING_PROD"), {"shared": "REF"}]}
+
+
+@pytest.fixture
+def promoted(tmp_path):
+    def promote(sql, connection=SNOWFLAKE, **properties):
+        assets = package(source(connection, "S/T", {"Pre SQL": sql, **properties}), db="EDW_DEV")
+        return derived(tmp_path, assets, PLACES)
+
+    return promote
+
+
+def written_by(result):
+    return [each.after for each in result.locations if each.access == "write"]
+
+
+@pytest.mark.parametrize("ending", ["", "; CALL tidy()"])
+@pytest.mark.parametrize(
+    ("connection", "sql"),
+    [
+        (SNOWFLAKE, "CREATE TEMP TABLE tmp AS SELECT 1; DELETE FROM tmp; DROP TABLE tmp"),
+        (SNOWFLAKE, "CREATE TEMP TABLE REF.S.tmp (a INT)"),
+        (REDSHIFT, "CREATE TABLE #tmp (a INT); DELETE FROM #tmp"),
+        (SQL_SERVER, "SELECT * INTO #tmp FROM t; DELETE FROM #tmp"),
+        (SQL_SERVER, "SELECT * INTO ##tmp FROM t; DROP TABLE ##tmp"),
+    ],
+)
+def test_a_temporary_table_writes_to_no_shared_database(promoted, connection, sql, ending):
+    result = promoted(sql + ending, connection, Database="REF")
+    assert (result.findings, written_by(result)) == ([], [])
+
+
+def test_a_temporary_table_may_be_named_like_a_database(promoted):
+    assert promoted("CREATE TEMP TABLE staging (a INT); DROP TABLE staging").findings == []
+
+
+@pytest.mark.parametrize(
+    "sql", ["CREATE TEMP TABLE EDW_DEV.S.tmp (a INT)", "USE DATABASE EDW_DEV; CREATE TEMP TABLE tmp (a INT)"]
+)
+def test_the_database_of_a_temporary_table_is_still_checked(promoted, sql):
+    assert errors_of(promoted(sql)) == ["leftover"]
+    result = promoted(sql.replace("EDW_DEV", "$$db"))
+    assert result.findings == []
+    assert b"$$db=EDW_PROD" in result.real.prediction.deployment()["sales.param"]
+
+
+def test_a_lasting_table_of_the_same_name_counts(promoted):
+    result = promoted("DELETE FROM tmp; CREATE TEMP TABLE tmp (a INT)", Database="REF")
+    assert codes(result.findings) == ["misplaced"]
+
+
+@pytest.mark.parametrize(
+    ("connection", "index", "written", "expected"),
+    [
+        (SQL_SERVER, "dbo.U.ix", "dbo.U", []),
+        (Connection("Dev_Odbc", "ODBC"), "dbo.U.ix", "dbo.U", []),
+        (SQL_SERVER, "U.ix", "U", []),
+        (SNOWFLAKE, "REF.S.U.ix", "REF.S.U", ["misplaced"]),
+        (ORACLE, "EDW_DEV.ix", "EDW_DEV.ix", ["misplaced"]),
+    ],
+)
+def test_an_index_that_follows_its_table(promoted, connection, index, written, expected):
+    result = promoted(f"DROP INDEX {index}", connection)
+    assert (codes(result.findings), written_by(result)) == (expected, [written])
