@@ -3,8 +3,8 @@
 import pytest
 
 from fixtures.informatica.builder import Connection
-from tests.informatica.assets import ORACLE, REDSHIFT, SNOWFLAKE, package, source
-from tests.informatica.support import errors_of
+from tests.informatica.assets import ORACLE, REDSHIFT, SNOWFLAKE, package, source, target
+from tests.informatica.support import errors_of, found
 from tests.informatica.test_derive import derived, row
 from tests.support import codes
 
@@ -73,3 +73,46 @@ def test_a_lasting_table_of_the_same_name_counts(promoted):
 def test_an_index_that_follows_its_table(promoted, connection, index, written, expected):
     result = promoted(f"DROP INDEX {index}", connection)
     assert (codes(result.findings), written_by(result)) == (expected, [written])
+
+
+ENVIRONMENTS = {"databases": [{"dev": "DEV", "staging": "STAGING", "prod": "PROD"}]}
+
+
+def with_a_database(folder, step, places=ENVIRONMENTS, **parameters):
+    assets = package(source(SQL_SERVER, "S/T", {"Database": "$$db"}), step, db="DEV", **parameters)
+    names = places["databases"][0]
+    servers = {
+        "connections": [{name: f"{name.title()}_SqlServer" for name in names}],
+        "runtimes": [{name: f"{name.title()}_Agents" for name in names}],
+    }
+    return derived(folder, assets, places | servers)
+
+
+@pytest.mark.parametrize(
+    "step, parameters",
+    [
+        (target(SQL_SERVER, "STAGING"), {}),
+        (target(SQL_SERVER, "U", {"Table Name": "$$table"}), {"table": "STAGING"}),
+        (target(SQL_SERVER, "U", {"Pre SQL": "TRUNCATE TABLE staging"}), {}),
+    ],
+)
+def test_a_table_named_like_a_database_does_not_follow_that_row(tmp_path, step, parameters):
+    assert with_a_database(tmp_path, step, **parameters).findings == []
+
+
+def test_a_table_named_like_the_sources_database_keeps_its_name_with_a_warning(tmp_path):
+    result = with_a_database(tmp_path, target(SQL_SERVER, "U", {"Table Name": "$$table"}), table="DEV")
+    assert (found(result), written_by(result)) == ([("warning", "leftover")], ["DEV"])
+
+
+@pytest.mark.parametrize("sql", ["DROP SCHEMA STAGING", "DROP DATABASE DEV", "CREATE DATABASE STAGING"])
+def test_the_database_itself_follows_its_row(tmp_path, sql):
+    assert "misplaced" in errors_of(with_a_database(tmp_path, target(SQL_SERVER, "U", {"Pre SQL": sql})))
+
+
+def test_a_row_may_be_about_a_table(tmp_path):
+    places = {"databases": [row("DEV", "PROD"), row("STAGING", "ORDERS")]}
+    result = with_a_database(
+        tmp_path, target(SQL_SERVER, "U", {"Table Name": "$$table"}), places, table="STAGING"
+    )
+    assert (result.findings, written_by(result)) == ([], ["ORDERS"])

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pytest_flowmap import run
+from pytest_flowmap.api import case_from_python
 from pytest_flowmap.checks.goldens.formats import OlderDocument
 from pytest_flowmap.cli.selection import select_test
 from pytest_flowmap.engine import verdict_of
@@ -420,3 +421,41 @@ def test_a_file_on_azure_is_a_location_from_format_5_on(promoted, case_file):
     assert codes(promoted(sql).findings) == ["unplaced"]
     older = [each["after"] for each in OlderDocument(dry_run(case_file(sql)), 4).data()["locations"]]
     assert "gs://reference/a" in older and not any("azure" in each for each in older)
+
+
+@cases(
+    "sql, expected",
+    a_table=("select * from lab", "lab"),
+    named_like_the_targets=("select * from live", "live"),
+    the_database=("drop schema lab", "live"),
+)
+def test_derive_renames_no_table_that_is_named_like_a_database(saved, sql, expected):
+    definition = nested(sql_input(sql), table_output("lab.out"), connections=[WAREHOUSE])
+    result = run(saved(definition), places=PLACES, **DERIVED)
+    assert result.errors == []
+    assert result.find("$.locations[?(@.kind == 'database')].after") == [expected, "live.out"]
+
+
+def test_a_script_that_drops_the_sources_database(saved):
+    package = saved(flow_with("drop database lab", table_output("lab.sales.out")))
+    assert run(package, places=PLACES, **DERIVED).errors
+
+
+@cases(
+    "sql, expected",
+    listed=("call tidy(); select * from s.u", []),
+    missing=("call tidy(); select * from s.t", ["missing-input"]),
+    created=("call tidy(); create table s.t (a int); select * from s.t", []),
+    temporary=("call tidy(); create temp table t (a int); select * from t", []),
+    a_stage=("call tidy(); select * from @s.landing", []),
+)
+def test_the_target_must_have_the_tables_of_partly_parsed_sql(saved, sql, expected):
+    definition = nested(sql_input(sql), file_output("gs://lake-dev/o"), connections=[WAREHOUSE])
+    result = run(saved(definition), places=PLACES, target={"tables": ["s.u"]}, **DERIVED)
+    assert codes(result.findings) == expected
+
+
+def test_a_scripts_tables_are_not_looked_up_and_the_summary_says_so(saved, tmp_path):
+    keys = {"package": str(saved(flow_with("delete from s.t"))), "rules": {}, "target": {"tables": ["s.u"]}}
+    result = dry_run(case_from_python("test", keys, tmp_path))
+    assert "whether target.tables has the tables of SQL scripts" in result.unchecked

@@ -73,6 +73,8 @@ class Tables(Struct, frozen=True):
     temporary_read: tuple[str, ...] = ()
     temporary_written: tuple[str, ...] = ()
     """The names in `read` and in `written` that there always mean a temporary table of the session."""
+    databases: tuple[str, ...] = ()
+    """The names in `read` and in `written` that are whole databases or schemas, as in `DROP SCHEMA sales`."""
 
     @property
     def lasting(self) -> "Tables":
@@ -99,6 +101,7 @@ class _Use(Struct, frozen=True):
     access: Literal["read", "write", "stage"]
     mode: Mode | None = None
     is_temporary: bool = False
+    is_a_database: bool = False
 
     @property
     def name(self) -> str:
@@ -157,7 +160,8 @@ def _tables(uses: list[_Use]) -> Tables:
         lasting = {use.name for use in uses if use.access == access and not use.is_temporary}
         return tuple(name for name in names(access) if name not in lasting)
 
-    tables = Tables(names("read", "stage"), names("write"), names("stage"))
+    databases = tuple(use.name for use in uses if use.is_a_database)
+    tables = Tables(names("read", "stage"), names("write"), names("stage"), databases=databases)
     if any(use.is_temporary for use in uses):
         return replace(tables, temporary_read=temporary("read"), temporary_written=temporary("write"))
     return tables
@@ -277,6 +281,7 @@ _MODES: dict[str, Mode] = {
 }
 # To create or drop one of these changes no rows.
 _WITHOUT_ROWS = ("INDEX", "TRIGGER", "PROCEDURE", "FUNCTION")
+_WITH_TABLES = ("CATALOG", "DATABASE", "NAMESPACE", "SCHEMA")
 _INDEX_AFTER_ITS_TABLE = ("tsql", "snowflake")
 # To sqlglot, the `VOLATILE` of `CREATE MULTISET VOLATILE TABLE` is a stability.
 _SAYS_TEMPORARY = ("temporaryproperty", "volatileproperty", "stabilityproperty")
@@ -309,7 +314,7 @@ def _statement_of(tree: "exp.Expression", dialect: str | None) -> _Statement | N
 
 
 def _without_the_index(use: _Use, dialect: str | None) -> _Use:
-    """SQL Server's `DROP INDEX dbo.orders.ix` changes `dbo.orders`. Oracle's `sales.ix` starts with a schema."""
+    """SQL Server's `DROP INDEX dbo.orders.ix` changes `dbo.orders`. Oracle's `sales.ix` names no table."""
     fewest_parts = 2 if dialect in _INDEX_AFTER_ITS_TABLE else 3
     follows_its_table = use.access == "write" and len(use.parts) >= fewest_parts
     return replace(use, parts=use.parts[:-1]) if follows_its_table else use
@@ -373,13 +378,18 @@ def _tables_of(statement: "exp.Expression") -> Iterator[_Use]:
             table = aliased
         written[id(table)] = mode
     ctes: dict[int, dict[str, int]] = {}
+    is_a_database = _is_about_databases(statement)
     for table in tables:
         # Nothing can be inserted into a CTE, so a target with a CTE's name is a table.
         is_filled = id(table) in written and statement.key in ("insert", "create")
         if id(table) not in references and (is_filled or not _is_cte(table, ctes)):
             access: Literal["read", "write"] = "write" if id(table) in written else "read"
-            yield _Use(_parts(table), access, written.get(id(table)), _says_temporary(table))
+            yield _Use(_parts(table), access, written.get(id(table)), _says_temporary(table), is_a_database)
     yield from (_Use(tuple(parts), "stage") for parts in map(_stage, nodes) if parts)
+
+
+def _is_about_databases(statement: "exp.Expression") -> bool:
+    return bool(statement.args.get("is_database")) or statement.text("kind").upper() in _WITH_TABLES
 
 
 def _says_temporary(table: "exp.Table") -> bool:
@@ -474,7 +484,7 @@ def _is_named(table: "exp.Table") -> bool:
 
 
 def _starts_with_a_hash(name: "exp.Expression") -> bool:
-    """As the temporary tables `#t` and `##t` do. sqlglot keeps the sign for Redshift, but not for SQL Server."""
+    """As the temporary tables `#t` and `##t` do. sqlglot keeps the sign for Redshift, not SQL Server."""
     if name.args.get("temporary") or name.args.get("global_"):
         return True
     return name.name.startswith("#") and not name.args.get("quoted")

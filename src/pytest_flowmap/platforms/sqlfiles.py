@@ -15,7 +15,7 @@ _WRITES_FILES = lazy_regex(
     rf"\s*(?:EXPORT\s+DATA\b.*?\buri\s*=|(?:UNLOAD|COPY)\b.*?\bTO|COPY\s+INTO)\s*{_URI}", _FLAGS
 )
 _READS_FILES = lazy_regex(
-    rf"\s*(?:COPY\b.*?\bFROM\s*('[^']*')|LOAD\s+DATA\b.*?\buris\s*=\s*(\[[^\]]*))", _FLAGS
+    r"\s*(?:COPY\b.*?\bFROM\s*('[^']*')|LOAD\s+DATA\b.*?\buris\s*=\s*(\[[^\]]*))", _FLAGS
 )
 _QUOTED_URI = lazy_regex(_URI, _FLAGS)
 _IN_A_BUCKET = lazy_regex(BUCKET_SCHEME, _FLAGS)

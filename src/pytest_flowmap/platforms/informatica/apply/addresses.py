@@ -246,7 +246,8 @@ def _table_address(run: Run, endpoint: Effective) -> Address | None:
     # If slashes separate the levels, a dot is part of a name, as in the Kafka topic `Topics/shop.orders`.
     has_database = "database" in named or (False if "/" in written and "$" not in ".".join(parts) else None)
     name = _Name(parts, False if endpoint.connector.has_topics else has_database, _object_parameter(endpoint))
-    return _database_address(run, endpoint, "object", _access_of(endpoint), name)
+    address = _database_address(run, endpoint, "object", _access_of(endpoint), name)
+    return replace(address, is_a_table="table" in named)
 
 
 def _addresses_in_sql(run: Run, endpoint: Effective, field: str, text: str) -> Iterator[Address]:
@@ -266,7 +267,8 @@ def _addresses_in_sql(run: Run, endpoint: Effective, field: str, text: str) -> I
                 run, endpoint, field, access, _completed(run, endpoint, name, spelled_in)
             )
             mode = modes.get(name) if access == "write" else None
-            yield replace(address, mode=mode, is_in_unread_sql=not is_complete)
+            is_a_table = name not in tables.databases
+            yield replace(address, mode=mode, is_in_unread_sql=not is_complete, is_a_table=is_a_table)
     # No statement that loads or exports files can be parsed.
     for file in () if is_complete else files_of(run, endpoint, text):
         holders = (name for name in parameters_in(run, text) if file.uri in (run.value_of(name) or ""))

@@ -108,6 +108,8 @@ class Address(Struct, frozen=True):
     mode: Mode | None = None
     is_in_unread_sql: bool = False
     """Whether the same SQL has a statement that cannot be parsed, and so is searched whole."""
+    is_a_table: bool = False
+    """False for a file, and for a whole database or schema."""
 
 
 class Scope:

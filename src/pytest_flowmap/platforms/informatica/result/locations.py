@@ -22,6 +22,7 @@ from pytest_flowmap.platforms.informatica.package.properties import PLACES, STAT
 from pytest_flowmap.platforms.informatica.rules.import_mapping import ImportRule
 from pytest_flowmap.platforms.informatica.rules.parameter_file import OVERRIDE, parameter_subject
 from pytest_flowmap.platforms.sql import without_comments
+from pytest_flowmap.platforms.sqldatabases import Databases
 from pytest_flowmap.platforms.sqlrest import rest_of
 
 _PARAMETER_FOLDER = "parameterFileDir"
@@ -40,7 +41,15 @@ class Origin(NamedTuple):
         return self.address is not None and self.address.is_in_unread_sql
 
 
-def origins_in(run: Run, export: Export) -> Iterator[Origin]:
+def exported_names_in(runs: list[Run]) -> Iterator[str | None]:
+    for run in runs:
+        for endpoint in run.before.endpoints:
+            yield from (
+                each.text for each in every_address_of(run.before, endpoint) if each.kind == "database"
+            )
+
+
+def origins_in(run: Run, export: Export, databases: Databases) -> Iterator[Origin]:
     if run.runtime:
         runtime = Location(run.subject, None, "runtime", run.task.runtime, run.runtime, run.runtime_rule)
         yield Origin(_with_names(runtime, export.former_names(run.task.runtime_id), run.task.runtime), run)
@@ -58,6 +67,8 @@ def origins_in(run: Run, export: Export) -> Iterator[Origin]:
             if new is None and old and old.is_in_unread_sql:
                 continue  # it may still be in a statement that cannot be parsed
             location = _location(run, endpoint.subject, old, new, endpoint, connection)
+            if new and new.is_a_table:
+                location = databases.kept_apart(location)
             key = location.kind, location.access, location.before, location.after
             # A mapping's parameters get their values from a task.
             is_known = run.start or location.before or location.after

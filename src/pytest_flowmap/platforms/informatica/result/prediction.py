@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import copy
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -40,6 +41,7 @@ from pytest_flowmap.platforms.informatica.result.verifying import unexpected_set
 from pytest_flowmap.platforms.informatica.result.view import GROUPS, KINDS, UNIFORM_KEYS, VOCABULARY, view_of
 from pytest_flowmap.platforms.informatica.rules.derive.fixes import in_words
 from pytest_flowmap.platforms.informatica.rules.import_mapping import ImportRule
+from pytest_flowmap.platforms.sqldatabases import Databases
 
 _ASSET_SUBJECT_KINDS = ("task", "mapping", "taskflow", "asset")
 
@@ -81,7 +83,9 @@ class InformaticaPrediction(Prediction):
 
     @cached_property
     def origins(self) -> dict[Run, list[Origin]]:
-        return {run: list(locations.origins_in(run, self._state.package.export)) for run in self._runs}
+        export = self._state.package.export
+        databases = Databases(self.log.places, partial(locations.exported_names_in, self._runs))
+        return {run: list(locations.origins_in(run, export, databases)) for run in self._runs}
 
     @cached_property
     def _origin_by_identity(self) -> dict[int, Origin]:

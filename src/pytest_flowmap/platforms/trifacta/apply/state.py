@@ -14,7 +14,7 @@ from pytest_flowmap.model.records import Change, Severity
 from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.text import whole_word
-from pytest_flowmap.platforms.trifacta.package.locations import locations_of
+from pytest_flowmap.platforms.trifacta.package.locations import apart_from_databases, locations_of
 from pytest_flowmap.platforms.trifacta.package.model import (
     TABLE_FIELDS,
     URI_FIELDS,
@@ -191,7 +191,8 @@ class State:
 
         This is cached, so read it only after every rule has been applied.
         """
-        return {endpoint: locations_of(endpoint, self.causes_of(endpoint)) for endpoint in self.endpoints}
+        found = {endpoint: locations_of(endpoint, self.causes_of(endpoint)) for endpoint in self.endpoints}
+        return apart_from_databases(found, self.log.places)
 
     def causes_of(self, endpoint: Endpoint) -> tuple[Subject, ...]:
         """The subjects on which an error would explain why the endpoint has not moved."""

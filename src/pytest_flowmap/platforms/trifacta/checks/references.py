@@ -9,7 +9,11 @@ from pytest_flowmap.model.text import Suggester
 from pytest_flowmap.platforms.sql import is_system_catalogue
 from pytest_flowmap.platforms.trifacta.apply.state import State
 from pytest_flowmap.platforms.trifacta.derive.edits import quoted_names
-from pytest_flowmap.platforms.trifacta.package.locations import has_unread_query, tables_in_query
+from pytest_flowmap.platforms.trifacta.package.locations import (
+    has_unread_query,
+    known_tables_of,
+    locations_in_unread_query,
+)
 from pytest_flowmap.platforms.trifacta.package.model import Endpoint
 from pytest_flowmap.platforms.trifacta.package.scripts import reading_of_script
 from pytest_flowmap.platforms.trifacta.package.templates import where
@@ -55,14 +59,17 @@ class _TargetTables:
 
 def _needed(state: State, endpoint: Endpoint) -> list[Location]:
     found = [location for location in state.locations[endpoint] if location.kind == "database"]
+    if has_unread_query(endpoint):
+        found = list(locations_in_unread_query(endpoint, None, ()))
     if not found:
         return []
     if endpoint.role == "output":
         return found if endpoint.action in _NEED_THEIR_TABLE else []
     # A query may create a table and then read it, so that table need not exist.
     made = {location.after for location in found if location.access == "write"}
-    if endpoint.sql and (in_query := tables_in_query(endpoint)):
-        found = [location for location in found if location.after not in in_query.stages]
+    if endpoint.sql:
+        stages = known_tables_of(endpoint).stages
+        found = [location for location in found if location.after not in stages]
     return [
         location
         for location in found
@@ -92,7 +99,7 @@ def _check_case(state: State, dataset: Endpoint, location: Location, in_target: 
 
 def check_tables(state: State) -> None:
     scripts = (setting for setting in state.package.settings if setting.script)
-    readings = (reading_of_script(script, state.text_of(script)) for script in scripts)
+    readings = [reading_of_script(script, state.text_of(script)) for script in scripts]
     has_unread_script = not all(reading.is_complete for reading in readings)
     if has_unread_script or any(map(has_unread_query, state.endpoints)):
         state.log.not_checked("the tables in SQL that cannot be parsed")
@@ -101,6 +108,8 @@ def check_tables(state: State) -> None:
         if needed:
             state.log.not_checked("target.tables")
         return
+    if any(reading.tables.read or reading.tables.written for reading in readings):
+        state.log.not_checked("whether target.tables has the tables of SQL scripts")
     in_target, suggest = _TargetTables(state.target.settings["tables"]), Suggester()
     for endpoint, location in needed:
         name = location.after or ""

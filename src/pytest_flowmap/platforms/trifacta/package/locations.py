@@ -6,9 +6,11 @@ from itertools import zip_longest
 from msgspec.structs import astuple, replace
 
 from pytest_flowmap.model.locations import Access, Location, Mode
+from pytest_flowmap.model.places import Places
 from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.platforms.sql import Tables, is_system_catalogue, tables_in
+from pytest_flowmap.platforms.sqldatabases import Databases
 from pytest_flowmap.platforms.sqlstatements import reading_of_all
 from pytest_flowmap.platforms.trifacta.package.model import Connection, Endpoint
 from pytest_flowmap.platforms.trifacta.package.templates import WILDCARD, is_approximate, resolved, where
@@ -106,6 +108,25 @@ def locations_of(endpoint: Endpoint, depends_on: tuple[Subject, ...] = ()) -> li
             Location(endpoint.subject, "write", "storage", folder, folder, is_global=True, mode=common.mode)
         )
     return [*found, connection] if connection else found
+
+
+def apart_from_databases(
+    found: dict[Endpoint, list[Location]], places: Places | None
+) -> dict[Endpoint, list[Location]]:
+    """A table that is named like a database does not follow that database's row."""
+
+    def exported_names() -> list[str | None]:
+        return [each.before for own in found.values() for each in own if each.kind == "database"]
+
+    def kept_apart(location: Location, endpoint: Endpoint) -> Location:
+        if location.kind != "database":
+            return location
+        apart = databases.kept_apart(location)
+        is_a_database = apart.matches_no_row and location.after in known_tables_of(endpoint).databases
+        return location if is_a_database else apart
+
+    databases = Databases(places, exported_names)
+    return {endpoint: [kept_apart(each, endpoint) for each in own] for endpoint, own in found.items()}
 
 
 def _common_to_all(

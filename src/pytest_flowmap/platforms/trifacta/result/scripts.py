@@ -1,6 +1,7 @@
 """An SQL script as the core sees it: the locations that it names, and a text to search."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from pytest_flowmap.model.locations import DecidingText, Location
 from pytest_flowmap.model.rules import Rule
 from pytest_flowmap.platforms.sql import Tables
+from pytest_flowmap.platforms.sqldatabases import Databases
 from pytest_flowmap.platforms.trifacta.apply.state import State
 from pytest_flowmap.platforms.trifacta.package.locations import table_locations, table_names
 from pytest_flowmap.platforms.trifacta.package.model import Connection, Setting
@@ -64,21 +66,18 @@ def locations_in_script(state: State, script: Setting, text: str) -> Iterator[Lo
     reading = reading_of_script(script, text)
     before, after = reading_of_script(script, script.text).tables.lasting, reading.tables.lasting
     # A script runs on a connection even if the export does not say on which.
-    databases = _databases_in(state, before)
+    databases = Databases(state.log.places, partial(_exported_names, state, before))
     for table in table_locations(common, before, after, reading.modes, has_connection=True):
-        is_named_like_a_database = not table.has_moved and (table.after or "").casefold() in databases
-        yield replace(table, matches_no_row=is_named_like_a_database)
+        yield table if table.after in after.databases else databases.kept_apart(table)
     exported, files = files_in_script(script, script.text), files_in_script(script, text)
     for index, (uri, access, mode) in enumerate(files):
         old = exported[index].uri if len(exported) == len(files) else None
         yield Location(subject, access, "storage", old, uri, is_global=True, mode=mode)
 
 
-def _databases_in(state: State, script: Tables) -> set[str]:
-    """The names that the export shows to be databases or schemas, in lower case."""
+def _exported_names(state: State, script: Tables) -> list[str | None]:
     tables = [each for own in state.locations.values() for each in own if each.kind == "database"]
-    names = [*script.read, *script.written, *(table.before or "" for table in tables)]
-    return {table_names(name)[0].casefold() for name in names if "." in name}
+    return [*script.read, *script.written, *(table.before for table in tables)]
 
 
 def _location_of(state: State, connection: Connection) -> Location:
