@@ -2,7 +2,7 @@
 
 from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.subjects import Subject
-from pytest_flowmap.model.text import did_you_mean
+from pytest_flowmap.model.text import did_you_mean, listed
 from pytest_flowmap.platforms.informatica.apply.parameters import (
     endpoints_set_by,
     is_ignored,
@@ -47,6 +47,21 @@ def check_taskflows(state: State, log: Log) -> None:
             _check_step(run, run.start, state, log)
             _check_precedence(run, run.start, log)
     _check_untested_starts(state, log)
+    _check_decisions(state, log)
+
+
+def _check_decisions(state: State, log: Log) -> None:
+    export = state.package.export
+    for (flow, title), dropped in state.selection.dropped.items():
+        step = f"The Decision step `{title}`" if title else "A Decision step"
+        names, here = listed([asset.name for asset in dropped]), log.environment or "the target"
+        message = (
+            f"{step} of `{flow.name}` starts {names} in other environments, but has no branch for {here}. "
+            f"Add one, or correct the input that it tests. If nothing should run in {here}, add an empty "
+            "branch for it."
+        )
+        subject, position = Subject("taskflow", export.label(flow)), export.position(flow)
+        log.error("dropped", subject, message, position=position, cause="no branch")
 
 
 def _check_untested_starts(state: State, log: Log) -> None:

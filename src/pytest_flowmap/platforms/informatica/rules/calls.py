@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_flowmap.model.log import Log
-from pytest_flowmap.platforms.informatica.package.taskflows.elements import Value, evaluated
+from pytest_flowmap.platforms.informatica.package.taskflows.elements import Started, Value, evaluated
 from pytest_flowmap.platforms.informatica.package.taskflows.reader import Step, Taskflow
 from pytest_flowmap.platforms.informatica.rules.field_secrets import secrets_of
 from pytest_flowmap.platforms.informatica.rules.source_paths import (
@@ -86,6 +86,14 @@ class Call:
         for name, value in self.flow.starting_values(self._inputs.given).items():
             if name not in self.flow.unread_inputs:
                 yield name, value or ""
+
+    def dropped(self) -> Iterator[tuple[str, Started]]:
+        """What the source starts and this run does not, after the title of the Decision that lacks a path."""
+        here, in_source = self.flow.start_counts, self._in_source.start_counts
+        for gap in self.flow.gaps:
+            for started in gap.started:
+                if here.get(started, 0) < in_source.get(started, 0):
+                    yield gap.title, started
 
     def tasks(self) -> Iterator[tuple[Step, Assignments, Assignments]]:
         """Each step that starts a task, with what it hands on here and in the source."""

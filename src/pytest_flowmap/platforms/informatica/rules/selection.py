@@ -59,6 +59,8 @@ class Selection:
         """Each chosen taskflow, the name of an input, and a value that it has in some call."""
         self.commands: dict[tuple[Asset, str, str], None] = {}
         """The commands that those taskflows run: the taskflow, the step's title and the text."""
+        self.dropped: dict[tuple[Asset, str], dict[Asset, None]] = {}
+        """By taskflow and title of a Decision step with no path for this environment: what is not started."""
         self.faults: list[Fault] = []
         self.started_tasks: set[Asset] = set()
         """The tasks that those taskflows start, whether or not they are chosen."""
@@ -245,6 +247,11 @@ class Selection:
             self.inputs[asset, name, value] = None
         for title, text in call.flow.commands:
             self.commands[asset, title, filled_in(text, call.fields)] = None
+        for title, started in call.dropped():
+            step = Step(*started)
+            for each in self._tasks_of(step, asset):
+                if each.kind in kinds.TASKFLOWS or each in self.tasks:
+                    self.dropped.setdefault((asset, title), {})[each] = None
         for secret in call.secrets():
             self._log.secret(secret)
         if not all(self._inner(step, asset) for step in call.flow.subflows):

@@ -41,6 +41,13 @@ class Setter(NamedTuple):
     """The title of the Assignment step. An initial value has none."""
 
 
+class Started(NamedTuple):
+    """How a step names the task or sub-taskflow that it starts."""
+
+    guid: str | None
+    task_name: str | None = None
+
+
 def flow_in(root: "Element") -> "Element":
     """The taskflow, without the envelope in which it may be exported."""
     flow = root.find(".//{*}taskflow")
@@ -69,6 +76,14 @@ def title_of(step: "Element") -> str:
 def starts_a_task(service: "Element") -> bool:
     name = service.findtext("{*}serviceName", "").strip()
     return name == _DATA_TASK or name.startswith("DIExecuteServiceTask")
+
+
+def started_by(step: "Element") -> Started | None:
+    if name_of(step) == "service" and starts_a_task(step):
+        given = {item.get("name"): text_of(item) for item in step.iterfind("{*}serviceInput/*")}
+        return Started(given.get("GUID"), given.get("Task Name"))
+    guid = step.findtext("{*}subflowGUID")
+    return None if guid is None else Started(guid.strip())
 
 
 def assignment_by(operation: "Element") -> Assignment | None:

@@ -41,6 +41,8 @@ class Unreached(NamedTuple):
     """With their descendants. A field's declaration is here if no step reads its starting value."""
     is_decided: bool = False
     """Whether the conditions of some Decision step were evaluated."""
+    unmatched: "tuple[Element, ...]" = ()
+    """The Decision steps in which no condition is true."""
 
 
 def may_have_unreached_parts(taskflow: "Element") -> bool:
@@ -63,14 +65,19 @@ def unreached_in(taskflow: "Element", known: Mapping[str, str]) -> Unreached:
     except RecursionError:
         return Unreached()
     parts = [*walk.skipped, *walk.unread()]
+    unmatched = []
     for decision, taken in walk.decided.items():
-        for path, condition in conditions_of(decision).items():
+        conditions = conditions_of(decision)
+        if all(conditions[path] is None for path in taken):
+            unmatched.append(decision)
+        for path, condition in conditions.items():
             if condition is not None:
                 parts.append(condition)
             # A Jump step may still lead into a path that the condition rules out.
             if path not in taken and walk.reached.isdisjoint(path):
                 parts.append(path)
-    return Unreached(frozenset(element for part in parts for element in part.iter()), bool(walk.decided))
+    elements = frozenset(element for part in parts for element in part.iter())
+    return Unreached(elements, bool(walk.decided), tuple(unmatched))
 
 
 class _Walk:

@@ -11,6 +11,7 @@ from pytest_flowmap.platforms.informatica.package.taskflows.decisions import com
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     Assignment,
     Setter,
+    Started,
     Value,
     all_named,
     assignment_by,
@@ -19,11 +20,11 @@ from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     flow_in,
     initial_value,
     name_of,
-    starts_a_task,
-    text_of,
+    started_by,
     title_of,
     value_of,
 )
+from pytest_flowmap.platforms.informatica.package.taskflows.gaps import Gap, gaps_in, starts_in
 from pytest_flowmap.platforms.informatica.package.taskflows.handovers import Handovers
 from pytest_flowmap.platforms.informatica.package.taskflows.reach import (
     Unreached,
@@ -73,6 +74,9 @@ class Taskflow(Struct, frozen=True):
     """Whether the conditions of some Decision step were evaluated."""
     compared: frozenset[str] = frozenset()
     """If so, the texts that its Decision steps test for."""
+    gaps: tuple[Gap, ...] = ()
+    start_counts: dict[Started, int] = {}
+    """If a Decision step was evaluated, how many steps of this run start each task and sub-taskflow."""
     known: Known = frozenset()
     may_be_narrowed: bool = False
     narrowed: "dict[Known, Taskflow]" = {}
@@ -120,21 +124,20 @@ def read_linear_taskflow(asset: Archive) -> Taskflow:
 def read_taskflow(root: "Element", known: Known | None = None) -> Taskflow:
     """With `known`, only what a run with those inputs can reach."""
     flow = flow_in(root)
-    unreached, is_decided = Unreached() if known is None else unreached_in(flow, dict(known))
+    unreached, is_decided, unmatched = Unreached() if known is None else unreached_in(flow, dict(known))
     services = [service for service in all_named("service", flow) if service not in unreached]
     handovers = Handovers(flow, unreached)
     steps = []
     # Looking for parents is slow, and most taskflows have no subflow.
     subflows = flow.iterfind(".//{*}subflowGUID/..") if all_named("subflowGUID", flow) else ()
     for service in services:
-        if starts_a_task(service):
-            given = {item.get("name"): text_of(item) for item in service.iterfind("{*}serviceInput/*")}
+        if started := started_by(service):
             starts = handovers.starts_by(service)
             for operations in starts:
                 # Real taskflows write each value twice, under two paths.
                 assignments = dict.fromkeys(filter(None, map(assignment_by, operations)))
-                guid, name, has_branches = given.get("GUID"), given.get("Task Name"), len(starts) > 1
-                steps.append(Step(guid, name, tuple(assignments), has_branches, title_of(service)))
+                has_branches = len(starts) > 1
+                steps.append(Step(*started, tuple(assignments), has_branches, title_of(service)))
     inputs = {item.get("name", ""): item for item in flow.iterfind("{*}input/{*}parameter")}
     return Taskflow(
         steps,
@@ -148,6 +151,8 @@ def read_taskflow(root: "Element", known: Known | None = None) -> Taskflow:
         commands=[command for service in services for command in commands_of(service)],
         is_decided=is_decided,
         compared=compared_in(flow) if is_decided else frozenset(),
+        gaps=tuple(gaps_in(unmatched)),
+        start_counts=starts_in(flow, unreached) if is_decided else {},
         known=known or frozenset(),
         may_be_narrowed=known is None and may_have_unreached_parts(flow),
     )

@@ -1,0 +1,72 @@
+"""A Decision may lack the tested environment's branch, or have a branch that only the source takes."""
+
+import pytest
+
+from tests.informatica.support import found, only
+from tests.informatica.test_taskflow_order import assign, jump
+from tests.informatica.test_taskflow_paths import (
+    INNER,
+    call,
+    decision,
+    inputs,
+    load,
+    run,
+    taskflow,
+    temporary,
+)
+
+RIGHT = load("{$input.to}")
+ELSEWHERE = taskflow("elsewhere", RIGHT, inputs(to="DEV_DW"))
+LOADS = {"dev": load("DEV_DW"), "test": load("TEST_DW")}
+
+
+def in_prod(folder, steps, *others, **rules):
+    flow = taskflow("tf", steps, inputs(env="dev", to="", mode="") + temporary(db=""))
+    given = {"env": "prod", "to": "PROD_DW", "mode": "none"}
+    return run(folder, flow, ELSEWHERE, *others, inputs=given, **rules)
+
+
+WITHOUT_A_BRANCH = {
+    "no other path": decision("input.env", LOADS),
+    "an empty other path": decision("input.env", LOADS, ""),
+    "another path that fails": decision("input.env", LOADS, "<throw/>"),
+    "another word for it": decision("input.env", {"dev": load("DEV_DW"), "live": RIGHT}, ""),
+    "a second load": RIGHT + decision("input.env", LOADS, ""),
+}
+
+
+@pytest.mark.parametrize("way", WITHOUT_A_BRANCH)
+def test_a_decision_without_a_branch_for_the_environment(tmp_path, way):
+    words = "The Decision step `Where` of `tf` starts `mt` in other environments, but has no branch for prod."
+    finding = only(in_prod(tmp_path, WITHOUT_A_BRANCH[way]), "error", "dropped", words)
+    assert finding.subject == "taskflow:tf"
+
+
+def test_a_sub_taskflow_that_no_branch_calls_here(tmp_path):
+    steps = decision("input.env", {"dev": call(INNER, db="DEV_DW"), "test": call(INNER, db="TEST_DW")}, "")
+    result = in_prod(tmp_path, call(INNER, db="{$input.to}") + steps, INNER)
+    only(result, "error", "dropped", "starts `inner`")
+
+
+def test_a_decision_in_a_sub_taskflow(tmp_path):
+    inner = taskflow("inner", decision("input.env", LOADS, ""), inputs(env="dev"))
+    only(in_prod(tmp_path, call(inner, env="{$input.env}"), inner), "error", "dropped", "of `inner`")
+
+
+MEANT = {
+    "an empty branch": decision("input.env", LOADS | {"prod": ""}, ""),
+    "the other path": decision("input.env", LOADS, RIGHT),
+    "a later decision": decision("input.env", LOADS, "") + decision("input.env", {"prod": RIGHT}, ""),
+    "the steps after it": decision("input.env", {name: LOADS[name] + "<end/>" for name in LOADS}, "") + RIGHT,
+    "a jump": decision("input.env", LOADS, jump("last")) + RIGHT.replace('id="task"', 'id="last"'),
+    "a step for the source only": decision("input.env", {"dev": load("DEV_DW")}, ""),
+    "an input that is no environment": decision("input.mode", {"full": RIGHT, "delta": RIGHT}, ""),
+    "a default": assign("{$input.to}", "temp.db")
+    + decision("input.env", {"dev": assign("DEV_DW", "temp.db"), "test": assign("TEST_DW", "temp.db")}, "")
+    + load("{$temp.db}"),
+}
+
+
+@pytest.mark.parametrize("way", MEANT)
+def test_a_decision_that_needs_no_further_branch(tmp_path, way):
+    assert found(in_prod(tmp_path, MEANT[way])) == []
