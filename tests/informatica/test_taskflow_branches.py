@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.informatica.support import found, only
-from tests.informatica.test_taskflow_order import assign, jump
+from tests.informatica.support import errors_of, found, only
+from tests.informatica.test_taskflow_order import assign, databases, jump
 from tests.informatica.test_taskflow_paths import (
     INNER,
     call,
@@ -70,3 +70,33 @@ MEANT = {
 @pytest.mark.parametrize("way", MEANT)
 def test_a_decision_that_needs_no_further_branch(tmp_path, way):
     assert found(in_prod(tmp_path, MEANT[way])) == []
+
+
+def only_in_dev(flow):
+    return decision("input.env", {"dev": call(flow)}, RIGHT)
+
+
+@pytest.mark.parametrize("names", ["*", "tf"])
+def test_a_sub_taskflow_that_only_the_sources_branch_calls(tmp_path, names):
+    middle = taskflow("middle", call(INNER) + load("DEV_DW"))
+    flow = taskflow("tf", only_in_dev(middle), inputs(env="dev", to=""))
+    result = run(tmp_path, INNER, middle, flow, taskflow=names, inputs={"env": "prod", "to": "PROD_DW"})
+    assert (found(result), databases(result)) == ([], ["PROD_DW"])
+    assert any("the paths of `tf`" in line for line in result.unchecked)
+
+
+def test_it_runs_if_it_is_named(tmp_path):
+    assert errors_of(in_prod(tmp_path, only_in_dev(INNER), INNER, taskflow=["*", "inner"])) == ["misplaced"]
+
+
+@pytest.mark.parametrize(("names", "code"), [("*", "misplaced"), (["tf", "elsewhere"], "leftover")])
+def test_it_is_checked_if_something_else_can_start_it(tmp_path, names, code):
+    listening = taskflow("listening", load("DEV_DW"), "<deployment><event/></deployment>")
+    assert errors_of(in_prod(tmp_path, only_in_dev(listening), listening, taskflow=names)) == [code]
+    caller = taskflow("caller", call(INNER))
+    assert errors_of(in_prod(tmp_path, only_in_dev(INNER), INNER, caller, taskflow=names)) == [code]
+
+
+def test_its_task_is_still_checked(tmp_path):
+    flow = taskflow("tf", decision("input.env", {"dev": call(INNER)}, ""), inputs(env="dev"))
+    assert "misplaced" in errors_of(run(tmp_path, INNER, flow, inputs={"env": "prod"}))

@@ -101,10 +101,11 @@ def _subjects(state: State) -> dict[Asset, Subject]:
     for run in state.runs:
         chosen |= dict.fromkeys((run.task.asset, *run.task.designs))
     replaced = {*state.replaced, *(run.task.asset for run in state.runs if not run.is_imported)}
+    skipped = replaced | state.selection.ruled_out
     return {
         asset: Subject(state.package.kind_of(asset), export.label(asset))
         for asset in chosen
-        if asset not in replaced and asset.kind not in (kinds.CONNECTION, kinds.RUNTIME, *_ONLY_DATA)
+        if asset not in skipped and asset.kind not in (kinds.CONNECTION, kinds.RUNTIME, *_ONLY_DATA)
     }
 
 

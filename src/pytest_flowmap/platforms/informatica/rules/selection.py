@@ -55,6 +55,8 @@ class Selection:
         """The taskflows that are run, including sub-taskflows."""
         self.runs: dict[Asset, frozenset[Known]] = {}
         """For each of those, the inputs that decided its paths in each call."""
+        self.ruled_out: set[Asset] = set()
+        """The sub-taskflows that only paths which are not taken here could start."""
         self.inputs: dict[tuple[Asset, str, str], None] = {}
         """Each chosen taskflow, the name of an input, and a value that it has in some call."""
         self.commands: dict[tuple[Asset, str, str], None] = {}
@@ -86,7 +88,9 @@ class Selection:
         for asset in export.of_kind(*kinds.TASKFLOWS):
             # With a few tasks of a large tree, read only the taskflows that refer to them.
             referred = (export.linked(guid, asset) for guid in export.references.get(asset, ()))
-            if asset in self.flows or not (self.is_whole_package or chosen.intersection(referred)):
+            if asset in self.flows or asset in self.ruled_out:
+                continue
+            if not (self.is_whole_package or chosen.intersection(referred)):
                 continue
             flow = self._package.taskflow(asset, []) or Taskflow([])
             fields = flow.fields({})
@@ -161,15 +165,16 @@ class Selection:
         return []
 
     def _run(self, matched: list[Asset], named: set[Asset]) -> dict[Asset, list[Start]]:
-        """The starts, by outermost taskflow. A glob does not run alone what another taskflow has called."""
+        """The starts, by outermost taskflow. A glob does not run alone what another taskflow may call."""
         flows = {asset: self._package.taskflow(asset, []) or Taskflow([]) for asset in matched}
         called = self._called_by(matched)
         starts: dict[Asset, list[Start]] = {}
+        has_a_caller: set[Asset] = set()
         for asset in sorted(flows, key=called.__contains__):
-            # A parameter set gives its values only to a taskflow that is started by itself.
-            runs_alone = flows[asset].starts_by_itself or flows[asset].parameter_set
-            if runs_alone or asset in named or asset not in self.flows:
+            if flows[asset].runs_alone or asset in named or asset not in has_a_caller:
                 starts[asset] = self._starts_in(asset)
+                has_a_caller |= self._called_by([asset])
+        self.ruled_out = self._never_started(has_a_caller - self.flows.keys())
         if left_out := [asset.name for asset in flows if asset not in starts]:
             self._log.not_checked(
                 f"starting {listed(left_out, 3)} without the calling taskflow, which needs the name in "
@@ -178,6 +183,18 @@ class Selection:
         if left_out or self._has_left_out_paths:
             self.with_other_starts = self._started_in_several_ways(list(flows))
         return {asset: starts[asset] for asset in flows if asset in starts}
+
+    def _never_started(self, not_called: set[Asset]) -> set[Asset]:
+        """Of the sub-taskflows that no run has called, those that nothing else in the package can start."""
+        if not not_called:
+            return set()
+        others = []
+        for asset in self._package.export.of_kind(*kinds.TASKFLOWS):
+            if asset not in self.flows:
+                flow = self._package.taskflow(asset, [])
+                if asset not in not_called or flow is None or flow.runs_alone:
+                    others.append(asset)
+        return not_called.difference(others, self._called_by(others))
 
     def _called_by(self, callers: list[Asset]) -> set[Asset]:
         """The sub-taskflows, at any depth."""

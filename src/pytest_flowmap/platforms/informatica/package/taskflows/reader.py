@@ -81,6 +81,11 @@ class Taskflow(Struct, frozen=True):
     may_be_narrowed: bool = False
     narrowed: "dict[Known, Taskflow]" = {}
 
+    @property
+    def runs_alone(self) -> bool:
+        # A parameter set gives its values only to a taskflow that is started by itself.
+        return self.starts_by_itself or self.parameter_set is not None
+
     def started_with(self, certain: Mapping[str, Value], read_xml: "Callable[[], Element]") -> "Taskflow":
         """Without the paths that a run with these inputs cannot take, and the values that no step reads.
 
