@@ -31,23 +31,46 @@ def check_taskflows(state: State, log: Log) -> None:
     if rules.parameter_set and flows and not any(flow.parameter_set for flow in flows.values()):
         message = "No tested taskflow names a parameter set, so none reads this one. Name it in the taskflow."
         report_on(rules.set_files.rule, log, "error", "ignored-rule", message)
-    known = {name for flow in flows.values() for name in flow.inputs}
-    for name, rule in rules.inputs.items():
-        if log.hits(rule):
-            continue
-        message = f"No tested taskflow has an input `{name}`.{did_you_mean(name, known - {name})}"
-        if inner := next((asset for asset, flow in flows.items() if name in flow.inputs), None):
-            message = (
-                f"`{name}` is an input of `{inner.name}`, which gets its inputs from the step that calls it. "
-                f"Remove the input, or add `{inner.name}` to `rules.taskflow` if it also runs by itself."
-            )
-        log.unused(rule, message)
+    _check_inputs(state, log)
     for run in state.runs:
         if run.start and run.start.flows:
             _check_step(run, run.start, state, log)
             _check_precedence(run, run.start, log)
     _check_untested_starts(state, log)
     _check_decisions(state, log)
+
+
+def _check_inputs(state: State, log: Log) -> None:
+    flows = state.selection.flows
+    known = {name for flow in flows.values() for name in flow.inputs}
+    for name, rule in state.rules.inputs.items():
+        if missed := _spelt_otherwise(name, rule.value, state):
+            flow, meant = missed
+            message = f"`{flow.name}` has no input `{name}`. Did you mean `{meant}`? Nothing sets that."
+            # Without the rule, the finding stays even if another test of the project uses the input.
+            log.error("unused-rule", rule.subject, message, position=rule.position)
+            log.excuse(rule)
+        elif not log.hits(rule):
+            message = f"No tested taskflow has an input `{name}`.{did_you_mean(name, known - {name})}"
+            if inner := next((asset for asset, flow in flows.items() if name in flow.inputs), None):
+                message = (
+                    f"`{name}` is an input of `{inner.name}`, which gets its inputs from the step that calls "
+                    f"it. Remove the input, or add `{inner.name}` to `rules.taskflow` if it also runs by "
+                    "itself."
+                )
+            log.unused(rule, message)
+
+
+def _spelt_otherwise(name: str, value: str, state: State) -> tuple[Asset, str] | None:
+    """A taskflow and its input that keeps another value, because it has other capitals or underscores."""
+    letters = name.replace("_", "").casefold()
+    for flow, defaults in state.selection.defaults.items():
+        if name in state.selection.flows[flow].inputs:
+            continue
+        for other, default in defaults.items():
+            if other.replace("_", "").casefold() == letters and default != value:
+                return flow, other
+    return None
 
 
 def _check_decisions(state: State, log: Log) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.rules import Rule
-from pytest_flowmap.model.text import Suggester
+from pytest_flowmap.model.text import Suggester, listed
 from pytest_flowmap.model.typos import TypoIndex
 from pytest_flowmap.platforms.informatica.apply.code import decided_in_code, sql_of
 from pytest_flowmap.platforms.informatica.apply.state import Run, Scope, State
@@ -202,7 +202,11 @@ class UnusedLines:
             return
         unset = {loose(name): name for name in self._usage.left_unset[file]}
         if file is self._state.rules.parameter_set:
-            unset = {loose(name): f"$${name}" for flow in flows.values() for name in flow.inputs}
+            defaults = self._state.selection.defaults
+            names = (name for asset, flow in flows.items() for name in defaults.get(asset, flow.inputs))
+            unset = {loose(name): f"$${name}" for name in names}
+            # `rules.inputs` beats such a line, as it is meant to.
+            unused = [line for line in unused if line.parameter.lstrip("$") not in self._state.rules.inputs]
         typos = TypoIndex(unset)
         for line in unused:
             written = loose(line.parameter)
@@ -218,8 +222,28 @@ class UnusedLines:
                     )
                 report_on(line, self._log, "error", "unused-rule", message, "typo")
                 self._usage.explain(meant, line)
+            elif defaulted := self._inputs_left_beside(line, file):
+                message = (
+                    f"No tested taskflow has an input `{line.parameter}`, and nothing sets "
+                    f"{listed(defaulted)}. Correct the name, or put the line under `[Global]` if other "
+                    "taskflows need it."
+                )
+                report_on(line, self._log, "error", "unused-rule", message, "unknown input")
             else:
                 self._report_unused(line, file)
+
+    def _inputs_left_beside(self, line: Line, file: ParameterFile) -> list[str]:
+        """The inputs that a line of the parameter set may be meant for, since they keep an initial value."""
+        state = self._state
+        if file is not state.rules.parameter_set or line.parameter in state.package.parameter_names:
+            return []
+        has_sections = file.has_marker or file.has_headings
+        left: list[str] = []
+        for flow, defaults in state.selection.defaults.items():
+            own = file.named.get(flow.heading)
+            if not has_sections or (own and own.heading == line.section):
+                left += (name for name, value in defaults.items() if value)
+        return list(dict.fromkeys(left))
 
     def _report_unused(self, line: Line, file: ParameterFile) -> None:
         name = line.parameter

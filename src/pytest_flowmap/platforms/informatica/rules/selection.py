@@ -59,6 +59,8 @@ class Selection:
         """The sub-taskflows that only paths which are not taken here could start."""
         self.inputs: dict[tuple[Asset, str, str], None] = {}
         """Each chosen taskflow, the name of an input, and a value that it has in some call."""
+        self.defaults: dict[Asset, dict[str, Value]] = {}
+        """For each taskflow that is started by itself, the inputs that nothing gives, with their values."""
         self.commands: dict[tuple[Asset, str, str], None] = {}
         """The commands that those taskflows run: the taskflow, the step's title and the text."""
         self.dropped: dict[tuple[Asset, str], dict[Asset, None]] = {}
@@ -210,8 +212,11 @@ class Selection:
 
     def _starts_in(self, outermost: Asset) -> list[Start]:
         starts: list[Start] = []
-        for rule in self._input_rules(outermost).values():
+        given = self._input_rules(outermost)
+        for rule in given.values():
             self._log.hit(rule)
+        inputs = (self._package.taskflow(outermost, []) or Taskflow([])).inputs
+        self.defaults[outermost] = {name: value for name, value in inputs.items() if name not in given}
         for flows, call in self._calls_from(outermost, self.faults, on_every_path=False):
             self._record(flows[0], call)
             for start, step in self._starts_by(call, flows):
