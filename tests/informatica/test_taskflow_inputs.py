@@ -3,8 +3,20 @@
 import pytest
 
 from fixtures.informatica.builder import export, zipped
-from tests.informatica.support import found, only
-from tests.informatica.test_taskflow_paths import TASK, inputs, load, run, taskflow
+from tests.informatica.support import errors_of, found, only
+from tests.informatica.test_taskflow_order import assign, branches, databases
+from tests.informatica.test_taskflow_paths import (
+    TASK,
+    USE,
+    call,
+    compute,
+    decision,
+    inputs,
+    load,
+    run,
+    taskflow,
+    temporary,
+)
 
 OWN_SECTION = "#USE_SECTIONS\n[Sales].[Loads].[tf]\n"
 
@@ -60,3 +72,52 @@ def test_an_input_of_the_project_that_another_package_spells_differently(pyteste
         (pytester.path / f"{name}.flowmap.yaml").write_text(f"package: {name}.zip")
     result = pytester.runpytest("--flowmap", ".")
     result.stdout.fnmatch_lines(["*unused-rule*", "*Did you mean `Region`?*", "FAILED second.flowmap.yaml*"])
+
+
+REPLACE = assign("{$input.to}", "temp.db")
+IS_SET = '<function name="set"><arg name="field">{$input.to}</arg></function>'
+IF_SET = f"""<container type="exclusive"><flow id="set">{REPLACE}</flow><flow id="else"/>
+<link targetId="set" type="containerLink"><condition>{IS_SET}</condition></link></container>"""
+IF_GIVEN = {
+    "equals nothing": decision("input.to", {"": ""}, REPLACE),
+    "a default in the branch": decision("input.to", {"": assign("DEV_DW", "temp.db")}, REPLACE),
+    "is set": IF_SET,
+    "a formula": compute("temp.db", "if ($input.to != '') then $input.to else 'DEV_DW'"),
+    "the other way round": compute("temp.db", 'if($input.to = "")\nthen $temp.db\nelse $input.to'),
+    "its length": compute("temp.db", "if (fn:string-length($input.to) > 0) then $input.to else $temp.db"),
+}
+
+
+def with_a_default(steps):
+    return taskflow("tf", steps + USE, inputs(to="", other="") + temporary(db="DEV_DW"))
+
+
+@pytest.mark.parametrize("way", IF_GIVEN)
+def test_a_default_that_a_given_input_replaces(tmp_path, way):
+    flow = with_a_default(IF_GIVEN[way])
+    result = run(tmp_path, flow, inputs={"to": "PROD_DW"})
+    assert (found(result), databases(result)) == ([], ["PROD_DW"])
+    assert "misplaced" in errors_of(run(tmp_path, flow, inputs={"to": "DEV_DW"}))
+
+
+@pytest.mark.parametrize("way", IF_GIVEN)
+def test_a_default_that_nothing_replaces(tmp_path, way):
+    flow = with_a_default(IF_GIVEN[way])
+    assert "leftover" in errors_of(run(tmp_path, flow))
+    assert "leftover" in errors_of(run(tmp_path, flow, inputs={"to": ""}))
+    outer = taskflow("outer", call(flow, to="{$input.to}") + call(flow), inputs(to=""))
+    assert "leftover" in errors_of(run(tmp_path, flow, outer, inputs={"to": "PROD_DW"}))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        compute("temp.db", "if ($input.to = '') then $input.to else 'DEV_DW'"),
+        compute("temp.db", "if ($input.other != '') then $input.to else 'DEV_DW'"),
+        compute("temp.db", "if ($input.to != '' and util:isLive()) then $input.to else 'DEV_DW'"),
+        branches(assign("", "input.to"), "") + IF_GIVEN["a formula"],
+        branches(assign("", "input.to"), "") + IF_SET,
+    ],
+)
+def test_a_default_that_may_still_be_used(tmp_path, steps):
+    assert "leftover" in errors_of(run(tmp_path, with_a_default(steps), inputs={"to": "PROD_DW"}))

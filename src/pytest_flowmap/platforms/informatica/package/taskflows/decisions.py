@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 _EQUALITIES = ("string-equals", "equals")
+_IS_SET = "set"
 # The designer writes a number as `{1}`.
 _INTEGER = lazy_regex(r"\{?(-?[0-9]{1,18})\}?")
 
@@ -43,11 +44,16 @@ def paths_taken(decision: "Element", fields: dict[str, Value]) -> "list[Element]
 
 
 def _sides(condition: "Element") -> tuple[str, str, str] | None:
-    """The function and the two texts of a condition that is one test for equality."""
-    if len(condition) != 1 or (function := condition[0].get("name", "")) not in _EQUALITIES:
+    """The function and the two texts of a condition that is one test for equality or for emptiness."""
+    if len(condition) != 1:
         return None
+    function = condition[0].get("name", "")
     texts = {argument.get("name"): argument.text or "" for argument in condition[0] if len(argument) == 0}
-    return (function, texts["left"], texts["right"]) if texts.keys() == {"left", "right"} else None
+    if function == _IS_SET and texts.keys() == {"field"}:
+        return function, texts["field"], ""
+    if function in _EQUALITIES and texts.keys() == {"left", "right"}:
+        return function, texts["left"], texts["right"]
+    return None
 
 
 def _is_true(condition: "Element", fields: dict[str, Value]) -> bool | None:
@@ -56,7 +62,11 @@ def _is_true(condition: "Element", fields: dict[str, Value]) -> bool | None:
         return None
     function, left, right = sides[0], evaluated(sides[1], fields), evaluated(sides[2], fields)
     # How an empty field compares is not documented.
-    if not left or not right:
+    if not left or not left.strip():
+        return None
+    if not sides[2] and function != "equals":
+        return None if placeholder_in(left) else function == _IS_SET
+    if not right:
         return None
     if function == "equals":
         one, other = _INTEGER.fullmatch(left), _INTEGER.fullmatch(right)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Set
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pytest_flowmap.model.regexes import lazy_regex
+from pytest_flowmap.platforms.informatica.package.taskflows.fallbacks import preferred_by
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -131,13 +132,20 @@ def setters_in(flow: "Element", unreached: "Set[Element]") -> dict[str, list[Set
     for operation in operations:
         if operation not in unreached:
             title = title_of(steps[operation]) if operation in steps else ""
-            setters.setdefault(operation.get("to", ""), []).append(Setter(value_of(operation), title))
+            setters.setdefault(operation.get("to", ""), []).append(
+                Setter(_set_by(operation, unreached), title)
+            )
     for operation in operations:
         # A field stays empty if none of the steps that set it runs in time.
         name = operation.get("to", "")
         if name not in setters and name in temporary and temporary[name].find(".//{*}expression") is None:
             setters[name] = [Setter("")]
     return setters
+
+
+def _set_by(operation: "Element", unreached: "Set[Element]") -> Value:
+    needs_no_default = bool(unreached) and operation.find("{*}expression") in unreached
+    return f"{{${preferred_by(operation)}}}" if needs_no_default else value_of(operation)
 
 
 def only_values(setters: dict[str, list[Setter]]) -> dict[str, Value]:

@@ -24,6 +24,7 @@ from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     name_of,
     value_of,
 )
+from pytest_flowmap.platforms.informatica.package.taskflows.fallbacks import preferred_by
 from pytest_flowmap.platforms.informatica.package.taskflows.order import LEAVING, as_linked
 
 if TYPE_CHECKING:
@@ -38,7 +39,10 @@ _Values = dict[str, frozenset[tuple["Element", Value]]]
 
 class Unreached(NamedTuple):
     elements: "frozenset[Element]" = frozenset()
-    """With their descendants. A field's declaration is here if no step reads its starting value."""
+    """With their descendants. A field's declaration is here if no step reads its starting value.
+
+    The formula of an operation that runs is here if its default is never needed.
+    """
     is_decided: bool = False
     """Whether the conditions of some Decision step were evaluated."""
     unmatched: "tuple[Element, ...]" = ()
@@ -47,7 +51,9 @@ class Unreached(NamedTuple):
 
 def may_have_unreached_parts(taskflow: "Element") -> bool:
     """A quick test, which most taskflows fail."""
-    return compares_fields(taskflow) or _sets_a_field_again(taskflow)
+    if compares_fields(taskflow) or _sets_a_field_again(taskflow):
+        return True
+    return any(map(preferred_by, _assigning_in(taskflow)))
 
 
 def unreached_in(taskflow: "Element", known: Mapping[str, str]) -> Unreached:
@@ -64,7 +70,7 @@ def unreached_in(taskflow: "Element", known: Mapping[str, str]) -> Unreached:
             return Unreached()
     except RecursionError:
         return Unreached()
-    parts = [*walk.skipped, *walk.unread()]
+    parts = [*walk.skipped, *walk.unread(), *walk.unused_defaults]
     unmatched = []
     for decision, taken in walk.decided.items():
         conditions = conditions_of(decision)
@@ -96,11 +102,14 @@ class _Walk:
         self.skipped: list[Element] = []
         self.decided: dict[Element, list[Element]] = {}
         """The paths taken by each Decision step that could be evaluated."""
+        self.unused_defaults: list[Element] = []
+        """The formulas whose preferred field is sure to have a value."""
         start = self._at_the_start(known)
         # A jump back brings new values to steps that were already passed.
         earlier = None
         while earlier != self._at_jumps:
             earlier, self.skipped, self.decided = dict(self._at_jumps), [], {}
+            self.unused_defaults = []
             self._along(main, start)
 
     def unread(self) -> "list[Element]":
@@ -161,12 +170,20 @@ class _Walk:
 
     def _after_assigning(self, step: "Element", values: _Values) -> _Values:
         for operation in step:
-            self._note_reading([operation], values)
+            value = self._given_by(operation, values)
             if field := _target_of(operation):
-                value = value_of(operation)
-                value = evaluated(value, self._known(values, FIELD.findall(value or "")))
                 values = values | {field: frozenset({(operation, value)})}
         return values
+
+    def _given_by(self, operation: "Element", values: _Values) -> Value:
+        preferred = preferred_by(operation)
+        if preferred and (value := self._known(values, [preferred]).get(preferred)):
+            self._read.update(element for element, _ in values[preferred])
+            self.unused_defaults += operation.findall("{*}expression")
+            return value
+        self._note_reading([operation], values)
+        value = value_of(operation)
+        return evaluated(value, self._known(values, FIELD.findall(value or "")))
 
     def _after_deciding(self, decision: "Element", values: _Values) -> _Values | None:
         conditions = conditions_of(decision)
