@@ -3,7 +3,7 @@
 import pytest
 
 from tests.informatica.assets import FILES, ORACLE, REDSHIFT, S3, SNOWFLAKE, package, source, target
-from tests.informatica.support import errors_of, found
+from tests.informatica.support import errors_of, found, only
 from tests.informatica.test_derive import derived
 
 
@@ -161,6 +161,41 @@ def test_derive_does_not_guess_how_many_folders_to_replace(tmp_path, folder, row
     [finding] = [each for each in result.findings if each.severity == "error" and "$$b" in each.message]
     assert "Write `$$b=live/…`" in finding.message
     assert b"$$b=" not in result.real.prediction.deployment().get("sales.param", b"")
+
+
+# The folder, the rows under `storage`, and the saved, right and wrong values of `$$b`.
+STARTS_INSIDE = {
+    "the bucket and a folder": (
+        "$$b",
+        [LAKE, for_b("lake-prd/live")],
+        "lake-dev/old lake-prd/live lake-prd/t",
+    ),
+    "a scheme": ("$$b", [LAKE, for_b("s3://lake-prd/live")], "lake-dev/old lake-prd/live lake-prd/t"),
+    "a new folder": ("$$b", [LAKE, for_b("lake-prd/live")], "lake-dev lake-prd/live lake-prd"),
+    "half a bucket": ("lake-$$b", [LAKE, for_b("prd/live")], "dev/old prd/live prd/t"),
+    "two folders": ("$$a/$$b", [SALES, for_b("sales/live")], "sales/old sales/live sales/t"),
+    "a whole path": ("$$a/$$b", [SALES, for_b("s3://lake-prd/sales/live")], "sales/old sales/live sales/t"),
+}
+
+
+@pytest.mark.parametrize(("folder", "rows", "values"), STARTS_INSIDE.values(), ids=STARTS_INSIDE)
+def test_a_parameters_row_that_goes_beyond_the_locations_row(tmp_path, folder, rows, values):
+    saved, right, wrong = values.split()
+    assets = package(in_folder(folder), a="lake-dev", b=saved)
+    result = derived(tmp_path, assets, {"storage": rows})
+    assert result.findings == []
+    assert f"$$b={right}\n".encode() in result.real.prediction.deployment()["sales.param"]
+
+    (tmp_path / "sales.param").write_text(f"$$b={wrong}")
+    result = derived(tmp_path, assets, {"storage": rows}, parameterFile="sales.param")
+    only(result, "error", "misplaced", f"Write `$$b={right}`")
+
+
+def test_a_parameters_row_that_adds_a_schema(tmp_path):
+    assets = package(target(SNOWFLAKE, "T", {"Pre SQL": "DELETE FROM $$b.U"}), b="EDW_DEV.old")
+    rows = {"databases": [{"dev": "EDW_DEV", "prod": "EDW"}, for_b("EDW.live")]}
+    (tmp_path / "sales.param").write_text("$$b=EDW.t")
+    only(derived(tmp_path, assets, rows, parameterFile="sales.param"), "error", "misplaced", "`$$b=EDW.live`")
 
 
 def test_a_parameter_in_a_command_keeps_its_folders(tmp_path):

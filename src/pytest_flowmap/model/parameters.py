@@ -79,7 +79,7 @@ def _is_absolute(path: str) -> bool:
 
 
 def unmet_later_rows(location: Location, end: int, places: Places) -> Iterator[tuple[Row, Move]]:
-    """The rows of parameters after offset `end` that have a wrong value, each with its move."""
+    """The parameters' rows that reach beyond offset `end` and are not met, each with its move."""
     by_parameter, covered = places.table.by_parameter, (location.after or "")[:end]
     depth = len(parts_of(location.kind, covered).names) if covered else 0
     for name, text in _values_in(location).items():
@@ -87,11 +87,24 @@ def unmet_later_rows(location: Location, end: int, places: Places) -> Iterator[t
         if row is None or text is None or places.environment not in row.values:
             continue
         number = _number_of_its_part(location, name, text)
-        if number is None or number < depth:
+        if number is None:
             continue
         value = _as_a_later_part(row.values[places.environment], location, number, text)
-        if value and not has_value(location, row, value):
+        if not value or (number < depth and not _continues(value, text, depth - number, location)):
+            continue
+        if not has_value(location, row, value):
             yield row, move_by(row, location, places, value)
+
+
+def _continues(value: str, text: str, covered: int, location: Location) -> bool:
+    """Whether a row's value has the `covered` first parts of the parameter's text, and then goes on.
+
+    The location's own row decides those parts, so a row that disagrees with it is about something else.
+    """
+    if is_a_windows_path(location.after or ""):
+        value, text = value.casefold(), text.casefold()
+    wanted, given = (parts_of(location.kind, each, location.keeps_case).names for each in (value, text))
+    return len(wanted) > covered and wanted[:covered] == given[:covered]
 
 
 def _number_of_its_part(location: Location, parameter: str, text: str) -> int | None:
