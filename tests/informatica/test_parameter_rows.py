@@ -198,6 +198,19 @@ def test_a_parameters_row_that_adds_a_schema(tmp_path):
     only(derived(tmp_path, assets, rows, parameterFile="sales.param"), "error", "misplaced", "`$$b=EDW.live`")
 
 
+@pytest.mark.parametrize("saved", [{}, {"b": ""}], ids=["undeclared", "empty"])
+def test_a_later_parameter_that_has_a_row_and_no_value(tmp_path, saved):
+    assets = package(in_folder("$$a/$$b"), a="lake-dev", **saved)
+    rows = {"storage": [LAKE, for_b("live")]}
+    result = derived(tmp_path, assets, rows)
+    assert result.findings == []
+    assert b"$$b=live\n" in result.real.prediction.deployment()["sales.param"]
+
+    (tmp_path / "sales.param").write_text("$$a=lake-prd")
+    findings = derived(tmp_path, assets, rows, derive=False, parameterFile="sales.param").findings
+    assert [each.code for each in findings if "$$b" in each.message] == ["missing-reference"]
+
+
 def test_a_parameter_in_a_command_keeps_its_folders(tmp_path):
     assets = package(source(ORACLE, "T"), keys={"postProcessingCmd": "aws s3 cp a s3://$$b/"}, b="old/orders")
     result = derived(tmp_path, assets, {"storage": [for_b("live", dev="old")]})

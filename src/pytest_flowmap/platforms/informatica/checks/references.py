@@ -170,6 +170,7 @@ def _report_unset(unset: list[tuple[Run, _Use]], state: State, log: Log) -> None
     lacking: dict[str | None, dict[str, None]] = {}
     for run, use in unset:
         lacking.setdefault(run.file_name, {})[use.name] = None
+    with_a_row = {name for _, name in log.places.table.by_parameter} if log.places and unset else set()
     for run, use in unset:
         name, setting = use.name, run.setting(use.name)
         subject = run.subject_of("parameter", name)
@@ -187,6 +188,8 @@ def _report_unset(unset: list[tuple[Run, _Use]], state: State, log: Log) -> None
         position = run.scope.position if run.scope else run.task.position
         cause = f"nothing sets it in {run.file_name}"
         log.error("missing-reference", subject, message, position=position, cause=cause, tag="unset")
+        if name in with_a_row:
+            log.explains(subject, subject)  # the locations that use it miss that row for the same reason
 
 
 def _way_to_set(run: Run, state: State) -> str:

@@ -18,6 +18,7 @@ from pytest_flowmap.platforms.informatica.apply.code import named_in_sql, sql_of
 from pytest_flowmap.platforms.informatica.apply.sqltexts import statements_of, tables_of, with_clauses
 from pytest_flowmap.platforms.informatica.apply.state import Address, Effective, Run, Setting
 from pytest_flowmap.platforms.informatica.package.assets import Export
+from pytest_flowmap.platforms.informatica.package.names import is_built_in
 from pytest_flowmap.platforms.informatica.package.properties import PLACES, STATEMENTS
 from pytest_flowmap.platforms.informatica.rules.import_mapping import ImportRule
 from pytest_flowmap.platforms.informatica.rules.parameter_file import OVERRIDE, parameter_subject
@@ -183,7 +184,11 @@ def _causes(run: Run, parameters: Sequence[str]) -> tuple[Subject, ...]:
 
 def _value_in(run: Run, name: str) -> str | None:
     """The parameter's value. None if it stands for a whole object or query, which the location shows."""
-    value = None if name in run.bound else run.value_of(name)
+    if name in run.bound:
+        return None
+    if run.start and run.task.complete and run.setting(name) is None and not is_built_in(name):
+        return ""  # only a parameter file can define it, so it is as empty as a declared one
+    value = run.value_of(name)
     return value and value.strip("'")
 
 
