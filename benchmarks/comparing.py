@@ -23,7 +23,13 @@ INPUTS = {
     "atlas": Input(
         25_000,
         (b'"owner":"etl"', b'"owner":"other"'),
-        {b"north": b"south", b'"orchard': b'"grove', b"nn-a": b"nn-b"},
+        {
+            b"north": b"south",
+            b'"orchard': b'"grove',
+            b"nn-a": b"nn-b",
+            # Only the database has no relationships.
+            b'{},"classifications":[]': b'{},"classifications":[{"typeName":"north_replicated"}]',
+        },
     ),
 }
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from propcache import cached_property
@@ -131,6 +132,7 @@ def nearest_key(steps: Steps) -> str:
     return next((step for step in reversed(steps) if isinstance(step, str)), "")
 
 
+@lru_cache(maxsize=1024)
 def spelled(steps: Steps) -> str:
     return "".join(
         f".{step}"

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable
+import posixpath
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
@@ -12,7 +13,7 @@ from pytest_flowmap.cli.selection import Selection
 from pytest_flowmap.engine.inputs import readers_of
 from pytest_flowmap.files.archive import Folder
 from pytest_flowmap.files.disk import read_bytes
-from pytest_flowmap.files.folderswap import swap_files
+from pytest_flowmap.files.folderswap import folders_above, swap_files
 from pytest_flowmap.files.jsontext import parse_json
 from pytest_flowmap.model.errors import FlowmapError, Position, display_path
 from pytest_flowmap.model.text import listed
@@ -68,11 +69,11 @@ def package_sha256(package: Path, out: Path) -> str:
     """The package's SHA-256. For a folder, this hashes `sha256sum`'s lines for all files outside `out`."""
     if not package.is_dir():
         return sha256(read_bytes(package))
-    emitted = out.resolve()
+    root, emitted = os.path.realpath(package), os.path.join(os.path.realpath(out), "")
     lines = []
     for name in sorted(Folder(package).walk()):
-        file = package.resolve() / name
-        if file.is_file() and not file.is_relative_to(emitted):
+        file = os.path.join(root, name.replace("/", os.sep))
+        if os.path.isfile(file) and not file.startswith(emitted):
             lines.append(f"{sha256(read_bytes(file))}  {name}\n")
     return sha256("".join(lines).encode(errors="surrogateescape"))
 
@@ -82,13 +83,14 @@ def write_emit(
 ) -> None:
     """Replaces a file only if the last emit wrote it, nobody has edited it since, and no case reads it."""
     earlier = earlier_files(out)
-    _refuse_escapes(out, [*files, *earlier])
-    existing = [name for name in {**earlier, **files} if os.path.lexists(out / name)]
-    _refuse(out, [name for name in existing if (out / name).is_dir()], "a folder is in the way of {}")
-    _refuse_inputs(out, existing, selection)
+    paths = {name: os.path.join(out, name) for name in (*earlier, *files)}
+    real_paths = _real_paths_within(out, paths)
+    existing = [name for name, path in paths.items() if os.path.lexists(path)]
+    _refuse(out, [name for name in existing if os.path.isdir(paths[name])], "a folder is in the way of {}")
+    _refuse_inputs(out, {real_paths[name]: name for name in existing}, selection)
     foreign = [name for name in existing if name not in earlier]
     _refuse(out, foreign, f"flowmap did not write {{}}. {_MOVE_IT}")
-    edited = [name for name in existing if _is_edited(out / name, earlier[name])]
+    edited = [name for name in existing if _is_edited(paths[name], earlier[name])]
     _refuse(out, edited, f"{{}} was edited after the last emit. {_MOVE_IT}")
     replaced = [*existing, MANIFEST] if os.path.lexists(out / MANIFEST) else existing
     if not force:
@@ -98,20 +100,23 @@ def write_emit(
     swap_files(out, replaced, {MANIFEST: manifest, **files})
 
 
-def _is_edited(file: Path, digest: str) -> bool:
+def _is_edited(file: str, digest: str) -> bool:
     """Line endings are ignored, because git on Windows may change them in committed files."""
-    content = b"" if file.is_symlink() else read_bytes(file)
-    return file.is_symlink() or digest not in (sha256(content), sha256(content.replace(b"\r\n", b"\n")))
+    if os.path.islink(file):
+        return True
+    content = read_bytes(file)
+    return digest not in map(sha256, {content, content.replace(b"\r\n", b"\n")})
 
 
-def _refuse_inputs(out: Path, names: list[str], selection: Selection) -> None:
+def _refuse_inputs(out: Path, names: dict[str, str], selection: Selection) -> None:
+    """`names` has the files that would be replaced, by their real paths."""
     if not names:
         return
     folders = {entry.file.parent for entry in selection.loaded} | {out.resolve()}
     # Without git or a project file, the working folder is the best guess at the project.
     folders |= {Path.cwd()} if any(Path.cwd() in folder.parents for folder in folders) else set()
-    readers = readers_of([out / name for name in names], folders, selection.variables)
-    for file, case_file in readers.items():
+    for real_path, case_file in readers_of(names.keys(), folders, selection.variables).items():
+        file = out / names[real_path]
         raise FlowmapError(
             f"Nothing was written, since `{display_path(case_file)}` reads `{display_path(file)}`. "
             "Name another folder with --out."
@@ -120,23 +125,28 @@ def _refuse_inputs(out: Path, names: list[str], selection: Selection) -> None:
 
 def other_files(out: Path, files: Collection[str]) -> list[str]:
     """Lists the other files in the folder, which a user might mistake for emitted ones."""
-    kinds = {(Path(name).parent, Path(name).suffix) for name in files}
+    kinds = {(posixpath.dirname(name), posixpath.splitext(name)[1]) for name in files}
+    ours = folders_above(files).union(files, [MANIFEST])
     others = []
     for folder in sorted({folder for folder, _ in kinds}):
-        for path in sorted((out / folder).iterdir()):
-            name = (folder / path.name).as_posix()
-            could_be_emitted = path.is_dir() or (folder, path.suffix) in kinds
-            if could_be_emitted and name != MANIFEST and not path.name.startswith("."):
-                others.append(name)
-    ours = {parent.as_posix() for name in files for parent in (Path(name), *Path(name).parents)}
-    return [display_path(out / name) for name in others if name not in ours]
+        for leaf in sorted(os.listdir(os.path.join(out, folder))):
+            name = posixpath.join(folder, leaf)
+            if name in ours or leaf.startswith("."):
+                continue
+            if (folder, posixpath.splitext(leaf)[1]) in kinds or (out / name).is_dir():
+                others.append(display_path(out / name))
+    return others
 
 
-def _refuse_escapes(out: Path, names: Iterable[str]) -> None:
+def _real_paths_within(out: Path, paths: dict[str, str]) -> dict[str, str]:
+    """Follows the links in each path, and refuses one that leads out of the folder."""
     top = os.path.join(os.path.realpath(out), "")
-    for name in names:
-        if "\0" in name or not os.path.realpath(out / name).startswith(top):
+    real_paths = {}
+    for name, path in paths.items():
+        real_paths[name] = "" if "\0" in name else os.path.realpath(path)
+        if not real_paths[name].startswith(top):
             raise FlowmapError(f"Nothing was written, since `{out / name}` would land outside `{out}`.")
+    return real_paths
 
 
 def _refuse(out: Path, names: list[str], reason: str) -> None:

@@ -1,7 +1,7 @@
 """Finds out whether any case of a project reads certain files, so that `emit` never touches those."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -26,26 +26,24 @@ _TEXT = lazy_regex(r"""#.*|"([^"\n]+)"|'([^'\n]+)'|((?:\{\{.*?\}\}|[^\s,:\[\]{}"
 
 class _Recorder(FileSource):
     def __init__(self) -> None:
-        self.paths: set[Path] = set()
+        self.paths: set[Path | str] = set()
 
     def need(self, path: Path | str) -> None:
-        self.paths.add(Path(path))
+        self.paths.add(path)
 
 
-def readers_of(
-    files: Collection[Path], near: Iterable[Path], variables: Mapping[str, str]
-) -> dict[Path, Path]:
-    """Maps each of the files that a case reads to that case's file. `near` are folders of the project."""
-    wanted = {file.resolve(): file for file in files}
-    above = {folder for file in wanted for folder in file.parents}
+def readers_of(files: Set[str], near: Iterable[Path], variables: Mapping[str, str]) -> dict[str, Path]:
+    """Maps each of the real paths that a case reads to that case's file. `near` are the project's folders."""
+    folders = [Path(folder) for folder in set(map(os.path.dirname, files))]
+    above = {parent for folder in folders for parent in (folder, *folder.parents)}
     suite = Suite(variables)
-    readers: dict[Path, Path] = {}
+    readers: dict[str, Path] = {}
     for case_file in _case_files(near):
         try:
-            read = {path for test in suite.tests_in(case_file) for path in _read_by(test, wanted, above)}
+            read = {path for test in suite.tests_in(case_file) for path in _read_by(test, files, above)}
         except FlowmapError:
-            read = _mentioned_in(case_file, wanted)
-        readers |= {wanted[path]: case_file for path in read}
+            read = _mentioned_in(case_file, files)
+        readers |= dict.fromkeys(read, case_file)
     return readers
 
 
@@ -64,7 +62,7 @@ def _root_of(folder: Path) -> Path:
     return roots[-1] if roots else folders[0]
 
 
-def _read_by(test: Test, files: Collection[Path], folders_above: set[Path]) -> set[Path]:
+def _read_by(test: Test, files: Set[str], folders_above: set[Path]) -> set[str]:
     """The files that the test reads. `folders_above` are all the folders that contain one of them.
 
     Only a dry run shows which it reads in a folder, or beside a named file.
@@ -81,8 +79,8 @@ def _read_by(test: Test, files: Collection[Path], folders_above: set[Path]) -> s
             dry_run(test)
     except FlowmapError:
         # The run stopped early. Once the test is fixed, it may read any file of a folder that it names.
-        return {file for file in files if not named.isdisjoint((file, *file.parents))}
-    return {path for path in named.union(map(Path.resolve, recorder.paths)) if path in files}
+        return {file for file in files if not named.isdisjoint((Path(file), *Path(file).parents))}
+    return {path for path in map(os.path.realpath, recorder.paths | named) if path in files}
 
 
 def _named_paths(test: Test) -> Iterator[Path]:
@@ -103,7 +101,7 @@ def _texts_in(node: Node) -> list[Node]:
     ]
 
 
-def _mentioned_in(case_file: Path, files: Collection[Path]) -> set[Path]:
+def _mentioned_in(case_file: Path, files: Set[str]) -> set[str]:
     """The files that a case file mentions, for one that cannot be loaded, perhaps for lack of a variable."""
     pending = [case_file, *(folder / PROJECT_FILE for folder in folders_upward(case_file.parent))]
     globs: set[str] = set()
@@ -118,7 +116,7 @@ def _mentioned_in(case_file: Path, files: Collection[Path]) -> set[Path]:
     return {
         file
         for file in files
-        if any(fnmatch(str(path), glob) for path in (file, file.parent) for glob in globs)
+        if any(fnmatch(path, glob) for path in (file, os.path.dirname(file)) for glob in globs)
     }
 
 

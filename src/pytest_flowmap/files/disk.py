@@ -87,7 +87,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         raise FlowmapError(f"Cannot write `{display_path(path)}`: {_reason(error)}.") from None
 
 
-def write_durably(path: Path, data: bytes) -> None:
+def write_durably(path: Path | str, data: bytes) -> None:
     """Writes a new file and flushes it to disk, so that it is safe to rename afterwards."""
     with open(path, "xb") as file:
         file.write(data)

@@ -138,19 +138,17 @@ _ORACLE_USER = r"""(?<![^\s="'`])[a-z]\w{0,127}+/"""
 _HAS_A_SMALL_LETTER = r"(?-i:(?=[^\s/@]{0,128}[a-z]))"
 _ORACLE_DATABASE = r"""(?:(?-i:[A-Z][A-Z\d_.]++)|//[\w.-]++[:/][\w./]++|[\w.-]++:\d++/[\w.]++)(?![^\s"'`;])"""
 _UNLIKE_A_NAME = lazy_regex(r"[\d!#%&*+?^~]")
-_WORD_FOR_A_LOGIN = r"(?:login|logon|userid|dsn|conn(?:ect(?:ion)?)?(?:[ _]?str(?:ing)?)?)"
-_NAMES_A_LOGIN = lazy_regex(rf"""{_WORD_FOR_A_LOGIN}[\s"'=:(]+\Z""", re.IGNORECASE)
-# `connection` alone is the key under which platforms store a connection's name.
-LOGIN_NAME = lazy_regex(rf"(?!\Aconnection\Z){_WORD_FOR_A_LOGIN}\Z", re.IGNORECASE)
+WORD_FOR_A_LOGIN = r"(?:login|logon|userid|dsn|conn(?:ect(?:ion)?)?(?:[ _]?str(?:ing)?)?)"
+_NAMES_A_LOGIN = lazy_regex(rf"""{WORD_FOR_A_LOGIN}[\s"'=:(]+\Z""", re.IGNORECASE)
 ORACLE_LOGIN = lazy_regex(r"[A-Za-z][\w$#]{0,127}+/([^\s/@]{1,128}+)@[\w.-]++")
-"""All of a setting whose name matches `LOGIN_NAME`. There it cannot be a table behind a link."""
+"""All of a setting whose name ends in a word for a login. There it cannot be a table behind a link."""
 # A folder's name may have a space or an `=`. A script's name has a dot, and an option a dash before it.
 _START_OF_A_FOLDER = lazy_regex(r"/[\w-]+(?: \w[\w-]*)*[ =]\Z")
 _LOOKED_BACK = 100
 
 # RabbitMQ has routing keys too. Those are words that say where a message goes, and must stay readable.
 _KINDS_OF_PAGER_KEY = ("routing", "integration", "service")
-PAGER_KEY_NAME = lazy_regex(rf"(?:{'|'.join(_KINDS_OF_PAGER_KEY)})[_-]?key", re.IGNORECASE)
+PAGER_KEY_NAME = lazy_regex(rf"(?:{'|'.join(_KINDS_OF_PAGER_KEY)})[_-]?key")
 PAGER_KEY = lazy_regex(r"(?=[A-Za-z]{0,64}\d)[A-Za-z\d]{16,}+(?![\w.-])")
 
 # A short plain word is a user's name, and so is one that the path repeats. Azure has a container there.

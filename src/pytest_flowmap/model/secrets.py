@@ -10,13 +10,13 @@ from pytest_flowmap.model.regexes import any_of, lazy_regex
 from pytest_flowmap.model.secret_context import Span, end_of_secret, strings_in_expression
 from pytest_flowmap.model.secret_shapes import (
     ASSIGNMENT,
-    LOGIN_NAME,
     LOGINS,
     NAMED_SHAPES,
     ORACLE_LOGIN,
     PAGER_KEY,
     PAGER_KEY_NAME,
     SHAPES,
+    WORD_FOR_A_LOGIN,
     NamedShape,
     Shape,
 )
@@ -90,6 +90,7 @@ VALUE_KEYS = frozenset({"value", "text", "mappedValue", "initialValue", "current
 _CHANGE_KEYS = ("before", "after")
 NAMED_BY_A_NEIGHBOUR = VALUE_KEYS.union(_CHANGE_KEYS)
 
+_LOGIN_NAME = lazy_regex(rf"{WORD_FOR_A_LOGIN}\Z")
 _USER_INFO = ("userinfo", "user.info")
 
 
@@ -122,7 +123,16 @@ def is_secret(name: str) -> bool:
 @lru_cache(maxsize=8192)
 def _may_be_secret(name: str) -> bool:
     """Also true for a name such as `routing_key` or `$$ora_login`, whose value decides."""
-    return is_secret(name) or bool(PAGER_KEY_NAME.search(name) or LOGIN_NAME.search(name))
+    return is_secret(name) or _names_a_pager_key(name) or _names_a_login(name)
+
+
+def _names_a_pager_key(name: str) -> bool:
+    return PAGER_KEY_NAME.search(name.lower()) is not None
+
+
+def _names_a_login(name: str) -> bool:
+    # `connection` is the key under which platforms store a connection's name.
+    return name != "connection" and _LOGIN_NAME.search(name.lower()) is not None
 
 
 @lru_cache(maxsize=8192)
@@ -135,7 +145,7 @@ def is_secret_setting(name: str, value: str) -> bool:
     """Whether the name shows that all of the value is a secret."""
     if not _may_be_secret(name):
         return False
-    return is_secret(name) or bool(PAGER_KEY_NAME.search(name) and PAGER_KEY.fullmatch(value))
+    return is_secret(name) or (_names_a_pager_key(name) and PAGER_KEY.fullmatch(value) is not None)
 
 
 def is_telling_word(text: str) -> bool:
@@ -232,7 +242,7 @@ def secret_spans(name: str, text: str) -> list[Span]:
         return [(0, len(text))] if text and not _only_refers(text, name) else []
     if name and name.lower().endswith(_USER_INFO):
         return [match.span(1) for match in _AFTER_THE_USER.finditer(text)]
-    if name and LOGIN_NAME.search(name) and (login := ORACLE_LOGIN.fullmatch(text.rstrip())):
+    if name and _names_a_login(name) and (login := ORACLE_LOGIN.fullmatch(text.rstrip())):
         return [login.span(1)]
     return sorted(spans_in(text))
 
