@@ -7,6 +7,7 @@ import pytest
 from pytest_flowmap.model.masking import Masker
 from pytest_flowmap.model.records import Change
 from pytest_flowmap.model.secrets import MASK, SecretKeys, masked_text
+from tests.harness import sample
 from tests.trifacta.build import flow_of, nested
 from tests.trifacta.test_settings import PARTS, with_settings
 
@@ -60,8 +61,8 @@ def test_the_value_decides_whether_a_routing_key_is_a_secret(value, shown):
     assert Masker().json({"name": "$$routing_key", "value": value})["value"] == shown
 
 
-@pytest.mark.parametrize("name", ["$$ora_login", "userid", "Connect String", "$$SRC_CONN", "dsn"])
-@pytest.mark.parametrize("login", ["scott/{}@ORCL", "HR/{}@orcl.world"])
+@pytest.mark.parametrize("name", ["$$ora_login", "userid", "Connect String", "$$conn_src", "LOGIN_PROD"])
+@pytest.mark.parametrize("login", ["scott/{}@ORCL", "HR/{}@db/orcl", "sys/{}@ORCL as sysdba"])
 def test_a_settings_name_shows_an_oracle_login(name, login):
     assert Masker().json({name: login.format("tiger")}) == {name: login.format(MASK)}
     assert Masker().json({"name": name, "value": login.format("TIGER")})["value"] == login.format(MASK)
@@ -95,3 +96,31 @@ def test_a_golden_that_shows_the_secret_still_passes_and_notices_a_change(projec
     project.passes()
     export(f"two {text.format(secret)}")
     assert secret not in project.fails()
+
+
+def test_a_golden_that_shows_a_header_still_passes(project):
+    definition = with_settings(nested(*PARTS), url="https://hooks.example.test/a")
+    flow_of(definition)["webhookflowtasks"][0]["headers"] = [{"name": "X-Service-Key", "value": "a-b"}]
+    project.write("flow.json", json.dumps(definition))
+    project.write("a.flowmap.yaml", "package: flow.json\ngolden: true\n")
+    project.passes("--flowmap-update")
+    [golden] = (project.path / "golden").rglob("*.json")
+    assert MASK in golden.read_text()
+    golden.write_text(golden.read_text().replace(MASK, "a-b"))
+    project.passes()
+
+
+@pytest.mark.parametrize("path", ["$", "$.locations", "$.locations[0]", "$.inputs"])
+def test_a_golden_of_an_older_format_is_compared_with_masked_values(project, path):
+    def export(name):
+        project.write("flow.json", json.dumps(sample.definition(first_path=f"/password=Xy9secret/{name}")))
+
+    export("a.csv")
+    project.case(f"golden: {{path: '{path}'}}")
+    project.passes("--flowmap-update")
+    [golden] = (project.path / "golden").rglob("*.json")
+    assert MASK in golden.read_text()
+    golden.write_text(json.dumps(json.loads(golden.read_text()) | {"format": 3}))
+    project.passes()
+    export("b.csv")
+    assert "Xy9secret" not in project.fails()

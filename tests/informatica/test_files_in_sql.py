@@ -87,5 +87,5 @@ def test_an_export_that_overwrites_has_a_mode(promoted):
 
 
 def test_a_golden_of_format_4_has_the_table_but_not_the_file(promoted):
-    locations = OlderDocument(promoted("COPY U FROM 's3://reference/a'"), 4).data()["locations"]
+    locations = OlderDocument(promoted("COPY U FROM 's3://reference/a'"), 4).whole()["locations"]
     assert [each["after"] for each in locations if each["access"]] == ["S.T", "U"]

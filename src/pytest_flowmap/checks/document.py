@@ -12,7 +12,7 @@ from pytest_flowmap.files.jsontext import Steps
 from pytest_flowmap.model.dryrun import DryRun
 from pytest_flowmap.model.locations import DOCUMENT_FIELDS
 from pytest_flowmap.model.prediction import Prediction
-from pytest_flowmap.model.records import FINDING_FIELDS, Change
+from pytest_flowmap.model.records import FINDING_FIELDS, Change, Finding
 from pytest_flowmap.model.subjects import Subject
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Document:
         """The document with all its keys. Parts that the query cannot read are None, since some are large."""
         for key in self._keys:
             if key not in self._parts and (query is None or query.top_keys is None or key in query.top_keys):
-                self._parts[key] = self.dry_run.real.part(key)
+                self._parts[key] = self._built(key)
         return {key: self._parts.get(key) for key in self._keys}
 
     def masked(self, match: "Match") -> Any:
@@ -76,11 +76,17 @@ class Document:
             yield key, self.dry_run.masker.at(part, (key,))
 
     def _part(self, key: str) -> Any:
-        return self._parts[key] if key in self._parts else self.dry_run.real.part(key)
+        return self._parts[key] if key in self._parts else self._built(key)
+
+    def _built(self, key: str) -> Any:
+        return self.dry_run.real.part(key)
 
     @cached_property
     def _masked_findings(self) -> dict[str, Any]:
-        return {"findings": [finding.as_json() for finding in self.dry_run.findings]}
+        return {"findings": [finding.as_json() for finding in self._shown_findings()]}
+
+    def _shown_findings(self) -> list[Finding]:
+        return self.dry_run.findings
 
     def find(self, query: "Query") -> list[Any]:
         """The masked values that the path selects."""

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from pytest_flowmap.cases.test import Test
 from pytest_flowmap.checks.across.links import Writes
 from pytest_flowmap.checks.allow import apply_allowances
@@ -41,7 +43,8 @@ def _decided(test: Test, checked: Checked) -> DryRun:
     result = unweighed.with_findings(findings, acceptance.allowed)
     own = hand_over(evidence, result, acceptance, keys_from_project(test), policies)
     new, known = _new_and_known(test, result, own)
-    result.real = result.real._replace(
+    result.real = replace(
+        result.real,
         findings=errors_first(one_for_each_cause(new)),
         known=one_for_each_cause(known),
         before_baseline=own,

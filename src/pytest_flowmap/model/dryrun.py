@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from propcache import cached_property
 
 from pytest_flowmap.model.comparisons import Comparison
@@ -26,7 +26,7 @@ class Allowed(Struct, frozen=True):
     reason: str
 
 
-class Real(NamedTuple):
+class Real(Struct, frozen=True):
     """The result with real, unmasked values. Checks read this, and reports never do."""
 
     prediction: Prediction
@@ -83,7 +83,7 @@ class DryRun:
 
     def with_findings(self, findings: list[Finding], allowed: list[Allowed]) -> "DryRun":
         """The same run with other findings. It keeps the masker, so secrets are searched for only once."""
-        return DryRun(self.platform, self.real._replace(findings=findings, allowed=allowed), self.masker)
+        return DryRun(self.platform, replace(self.real, findings=findings, allowed=allowed), self.masker)
 
     @cached_property
     def findings(self) -> list[Finding]:

@@ -22,6 +22,7 @@ from pytest_flowmap.model.secret_data import (
     secrets_in,
 )
 from pytest_flowmap.model.secret_pieces import SecretPieces, words_in
+from pytest_flowmap.model.secret_shapes import ORACLE_LOGIN
 from pytest_flowmap.model.secrets import MASK, SecretKeys, is_telling_word, name_below, name_of_change
 
 # Copies of shorter secrets are not masked, since they are too likely to be ordinary words.
@@ -35,7 +36,14 @@ def _standing_for(secrets: set[str], counterparts: Iterable[Collection[str]]) ->
     def is_secret_text(text: str) -> bool:
         return text in secrets or (len(text) >= SHORTEST_SOUGHT and text in joined)
 
-    return {text for texts in counterparts if any(map(is_secret_text, texts)) for text in texts}
+    found: set[str] = set()
+    for texts in counterparts:
+        if any(map(is_secret_text, texts)):
+            found.update(texts)
+        passwords = {login[1] for login in map(ORACLE_LOGIN.match, texts) if login}
+        if not passwords.isdisjoint(secrets):
+            found |= passwords
+    return found
 
 
 def _masked(keys: SecretKeys, copies: re.Pattern[str], name: str, value: Any) -> Any:
@@ -183,6 +191,9 @@ class Masker:
             patterns.append(any_of(long))
         if short:
             patterns.append(rf"(?<![^\W_]){any_of(short)}(?![^\W_])")
+        if in_logins := [text for text in self._secrets if len(text) < SHORTEST_SOUGHT]:
+            # Between a user and an `@`, even a short one is no ordinary word.
+            patterns.insert(0, rf"(?<=\w[/:]){any_of(in_logins)}(?=@)")
         if respelt := [text for text in self._as_in_hive_names if len(text) >= SHORTEST_SOUGHT]:
             # Only in a password's position, since in lower case it may be an ordinary word elsewhere.
             patterns.insert(0, f"(?<=:){any_of(respelt)}(?=@)")

@@ -138,10 +138,11 @@ _ORACLE_USER = r"""(?<![^\s="'`])[a-z]\w{0,127}+/"""
 _HAS_A_SMALL_LETTER = r"(?-i:(?=[^\s/@]{0,128}[a-z]))"
 _ORACLE_DATABASE = r"""(?:(?-i:[A-Z][A-Z\d_.]++)|//[\w.-]++[:/][\w./]++|[\w.-]++:\d++/[\w.]++)(?![^\s"'`;])"""
 _UNLIKE_A_NAME = lazy_regex(r"[\d!#%&*+?^~]")
-WORD_FOR_A_LOGIN = r"(?:login|logon|userid|dsn|conn(?:ect(?:ion)?)?(?:[ _]?str(?:ing)?)?)"
-_NAMES_A_LOGIN = lazy_regex(rf"""{WORD_FOR_A_LOGIN}[\s"'=:(]+\Z""", re.IGNORECASE)
-ORACLE_LOGIN = lazy_regex(r"[A-Za-z][\w$#]{0,127}+/([^\s/@]{1,128}+)@[\w.-]++")
-"""All of a setting whose name ends in a word for a login. There it cannot be a table behind a link."""
+LOGIN_NAME = lazy_regex(r"login|logon|user_?id|dsn|conn")
+"""Occurs in a name such as `$$ora_login` or `src_connect_string`, once that is in lower case."""
+_NAMES_A_LOGIN = lazy_regex(rf"""(?:{LOGIN_NAME.pattern})[\w.]*+(?: string)?[\s"'=:(]+\Z""", re.IGNORECASE)
+ORACLE_LOGIN = lazy_regex(r"""[\s"']*+[A-Za-z][\w$#]{0,127}+/([^\s/@]{1,128}+)@[\w/(]""")
+"""The start of a setting that is named like a login. There it cannot be a table behind a link."""
 # A folder's name may have a space or an `=`. A script's name has a dot, and an option a dash before it.
 _START_OF_A_FOLDER = lazy_regex(r"/[\w-]+(?: \w[\w-]*)*[ =]\Z")
 _LOOKED_BACK = 100

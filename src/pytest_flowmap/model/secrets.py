@@ -10,13 +10,13 @@ from pytest_flowmap.model.regexes import any_of, lazy_regex
 from pytest_flowmap.model.secret_context import Span, end_of_secret, strings_in_expression
 from pytest_flowmap.model.secret_shapes import (
     ASSIGNMENT,
+    LOGIN_NAME,
     LOGINS,
     NAMED_SHAPES,
     ORACLE_LOGIN,
     PAGER_KEY,
     PAGER_KEY_NAME,
     SHAPES,
-    WORD_FOR_A_LOGIN,
     NamedShape,
     Shape,
 )
@@ -90,7 +90,6 @@ VALUE_KEYS = frozenset({"value", "text", "mappedValue", "initialValue", "current
 _CHANGE_KEYS = ("before", "after")
 NAMED_BY_A_NEIGHBOUR = VALUE_KEYS.union(_CHANGE_KEYS)
 
-_LOGIN_NAME = lazy_regex(rf"{WORD_FOR_A_LOGIN}\Z")
 _USER_INFO = ("userinfo", "user.info")
 
 
@@ -132,7 +131,7 @@ def _names_a_pager_key(name: str) -> bool:
 
 def _names_a_login(name: str) -> bool:
     # `connection` is the key under which platforms store a connection's name.
-    return name != "connection" and _LOGIN_NAME.search(name.lower()) is not None
+    return name != "connection" and LOGIN_NAME.search(name.lower()) is not None
 
 
 @lru_cache(maxsize=8192)
@@ -242,8 +241,8 @@ def secret_spans(name: str, text: str) -> list[Span]:
         return [(0, len(text))] if text and not _only_refers(text, name) else []
     if name and name.lower().endswith(_USER_INFO):
         return [match.span(1) for match in _AFTER_THE_USER.finditer(text)]
-    if name and _names_a_login(name) and (login := ORACLE_LOGIN.fullmatch(text.rstrip())):
-        return [login.span(1)]
+    if name and _names_a_login(name) and (login := ORACLE_LOGIN.match(text)):
+        return sorted({login.span(1), *spans_in(text)})
     return sorted(spans_in(text))
 
 

@@ -4,7 +4,7 @@ When results gain a field or a finding code, raise `FORMAT` and add a row to `AD
 """
 
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,9 +12,6 @@ from pytest_flowmap.checks.document import Document
 from pytest_flowmap.model.dryrun import DryRun
 from pytest_flowmap.model.locations import Location
 from pytest_flowmap.model.records import Finding, grouped
-
-if TYPE_CHECKING:
-    from pytest_flowmap.checks.jsonpath import Query
 
 FORMAT = 5
 SORTED_SINCE = 2
@@ -74,26 +71,31 @@ class OlderDocument(Document):
         self._later_codes: set[str] = set()
         self._later_files: tuple[str, ...] = ()
         for addition in additions_after(format, dry_run.platform):
-            self._later_fields.setdefault(addition.under, set()).update(addition.fields)
+            for field in addition.fields:
+                self._later_fields.setdefault(addition.under, set()).add(field)
             self._later_codes.update(addition.codes)
             self._later_files += addition.files_in_texts
+        self._keys = [key for key in self._keys if key not in self._later_fields.get(TOP, ())]
 
     @property
     def view(self) -> dict[str, Any]:
         view: dict[str, Any] = _without_fields(self.prediction.view, TOP, self._later_fields)
         return view
 
-    def data(self, query: "Query | None" = None) -> dict[str, Any]:
-        data = super().data(query)
-        data["findings"] = [finding.as_json() for finding in self._findings()]
-        if data["changes"] and self._format < SORTED_SINCE:
-            data["changes"] = self._with_plain_subjects(data["changes"])
-        if data["locations"]:
-            data["locations"] = [each.as_json() for each in self.prediction.locations if self._has(each)]
+    def _built(self, key: str) -> Any:
+        if key == "findings":
+            part = [finding.as_json() for finding in self._findings()]
+        elif key == "locations":
+            part = [each.as_json() for each in self.prediction.locations if self._has(each)]
+        elif key == "changes" and self._format < SORTED_SINCE:
+            part = self._with_plain_subjects(super()._built(key))
+        else:
+            part = super()._built(key)
         # The package is the vendor's own JSON, to which flowmap adds nothing.
-        package = data.pop("package")
-        older: dict[str, Any] = _without_fields(data, TOP, self._later_fields)
-        return older | {"package": package}
+        return part if key == "package" else _without_fields(part, key, self._later_fields)
+
+    def _shown_findings(self) -> list[Finding]:
+        return list(map(self.dry_run.masker.finding, self._findings()))
 
     def _has(self, location: Location) -> bool:
         if not self.prediction.is_in_a_text(location):

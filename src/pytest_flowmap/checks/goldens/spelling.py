@@ -9,7 +9,7 @@ from pytest_flowmap.checks.goldens.formats import MASKED_SINCE, SORTED_SINCE, TO
 from pytest_flowmap.checks.goldens.snapshots import Snapshot
 from pytest_flowmap.model.dryrun import DryRun
 from pytest_flowmap.model.regexes import lazy_regex
-from pytest_flowmap.model.secrets import MASK
+from pytest_flowmap.model.secrets import MASK, name_below
 
 # The order of these lists depends only on flowmap's code, so it is ignored.
 _UNORDERED = frozenset({"findings", "changes"})
@@ -32,9 +32,11 @@ class Speller:
         value, top_key = snapshot.value, snapshot.place[0] if snapshot.place else TOP
         if top_key in _UNORDERED:
             value = _in_the_order_of(stored, value)
-        return Snapshot(self._respelled(stored, value, snapshot.key, top_key == "findings"), snapshot.place)
+        respelled = self._respelled(stored, value, snapshot.key, snapshot.key, top_key == "findings")
+        return Snapshot(respelled, snapshot.place)
 
-    def _respelled(self, stored: Any, value: Any, key: str, is_in_findings: bool) -> Any:
+    def _respelled(self, stored: Any, value: Any, key: str, setting: str, is_in_findings: bool) -> Any:
+        """`setting` is the name that decides whether the value is a secret. It may stand beside the key."""
         if isinstance(value, dict):
             others = stored if isinstance(stored, dict) else {}
             respelled = {}
@@ -43,17 +45,19 @@ class Speller:
                     item = _in_the_order_of(others.get(name), item)
                 stored_name = name if name in others else self._stored_name(name, others)
                 is_finding = is_in_findings or (key, name) == (TOP, "findings")
-                respelled[stored_name] = self._respelled(others.get(stored_name), item, name, is_finding)
+                below = name_below(setting, value, name, self._dry_run.real.prediction.secret_keys)
+                old = others.get(stored_name)
+                respelled[stored_name] = self._respelled(old, item, name, below, is_finding)
             return respelled
         if isinstance(value, list):
             padded = [*(stored if isinstance(stored, list) else []), *[None] * len(value)]
             return [
-                self._respelled(old, item, key, is_in_findings)
+                self._respelled(old, item, key, setting, is_in_findings)
                 for old, item in zip(padded, value, strict=False)
             ]
         if not isinstance(stored, str) or stored == value:
             return value
-        if self._shows_a_secret(stored, value, key):
+        if self._shows_a_secret(stored, value, setting):
             return stored
         if is_in_findings and key == "message":
             return stored if self._is_reworded(stored, str(value)) else value

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice, takewhile
 
 from pytest_flowmap.checks.evidence import TableEvidence
 from pytest_flowmap.model.placement import Placement
@@ -51,10 +51,10 @@ def environments_named_in(text: str, environments: tuple[str, ...]) -> Counter[s
     """
     by_spelling, pieces = _by_spelling(environments), _pieces(text)
     named: Counter[str] = Counter()
-    start, longest = 0, max(map(len, by_spelling), default=0)
+    start, beginnings = 0, _beginnings(environments)
     while start < len(pieces):
-        runs = enumerate(accumulate(pieces[start : start + longest]), start + 1)
-        ends = [end for end, run in runs if run in by_spelling]
+        runs = takewhile(beginnings.__contains__, accumulate(islice(pieces, start, None)))
+        ends = [end for end, run in enumerate(runs, start + 1) if run in by_spelling]
         end = ends[-1] if ends else None
         if end and (start == 0 or pieces[start - 1] not in _NEGATIONS):
             named[by_spelling["".join(pieces[start:end])]] += 1
@@ -71,6 +71,11 @@ def _by_spelling(environments: tuple[str, ...]) -> dict[str, str]:
         if len(meant := [own[word] for word in synonyms if word in own]) == 1:
             by_spelling |= dict.fromkeys(synonyms, meant[0])
     return by_spelling | own
+
+
+@lru_cache(maxsize=64)
+def _beginnings(environments: tuple[str, ...]) -> set[str]:
+    return {beginning for spelling in _by_spelling(environments) for beginning in accumulate(spelling)}
 
 
 def _pieces(name: str) -> list[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from pytest_flowmap.model.secrets import is_secret_setting, is_telling, secret_spans
+from pytest_flowmap.model.secrets import is_telling, secret_spans
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import Value, evaluated
 from pytest_flowmap.platforms.informatica.package.taskflows.reader import Taskflow
 
 
 def secrets_of(flow: Taskflow, given: dict[str, Value], states: Sequence[dict[str, Value]]) -> Iterator[str]:
-    """Every value that a field with a secret's name gets, on any path.
+    """Every secret that a field's name shows in the values that it gets, on any path.
 
     `states` are the fields' values with which a formula may be worked out.
     """
@@ -20,7 +20,5 @@ def secrets_of(flow: Taskflow, given: dict[str, Value], states: Sequence[dict[st
     for name, value in values:
         if not is_telling(name):
             continue
-        for text in {evaluated(value, fields) for fields in states}:
-            # A value such as `true` in `use_password` has no spans.
-            if text and is_secret_setting(name, text) and secret_spans(name, text):
-                yield text
+        for text in {evaluated(value, fields) or "" for fields in states}:
+            yield from (text[start:end] for start, end in secret_spans(name, text))

@@ -13,7 +13,7 @@ from pytest_flowmap.files.jsontext import conflict_error
 from pytest_flowmap.model.errors import FlowmapError, Position
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.rules import DERIVED, Rule
-from pytest_flowmap.model.secrets import is_secret_setting, masked_text
+from pytest_flowmap.model.secrets import is_secret_setting, secret_spans
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.typos import TypoIndex
 from pytest_flowmap.platforms.informatica.rules.findings import stand_in
@@ -42,7 +42,7 @@ class Row(NamedTuple):
 
 
 def contains_a_secret(name: str, value: str) -> bool:
-    return is_secret_setting(name, value) or masked_text(value) != value
+    return is_secret_setting(name, value) or bool(secret_spans(name, value))
 
 
 class Line(Rule, frozen=True, kw_only=True):
