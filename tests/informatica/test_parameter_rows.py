@@ -142,6 +142,8 @@ FOLDERS = {
     "one parameter twice": ("lake-$$b/$$b/$$a", "x", "dev", [LAKE], "lake-prd/prd/x"),
     "a value with its own slash": ("$$a$$b", "lake-dev", "/out", [LAKE, for_b("/live")], "lake-prd/live"),
     "side by side": ("$$a$$b", "lake-dev", "/out", [LAKE], "lake-prd/out"),
+    "after a value's slash": ("$$a$$b", "lake-dev/", "d", [LAKE, for_b("live")], "lake-prd/live"),
+    "before another value": ("$$b$$a", "x", "lake-dev/d/", [LAKE, for_b("lake-prd/p/")], "lake-prd/p/x"),
 }
 
 
@@ -171,6 +173,11 @@ STARTS_INSIDE = {
         "lake-dev/old lake-prd/live lake-prd/t",
     ),
     "a scheme": ("$$b", [LAKE, for_b("s3://lake-prd/live")], "lake-dev/old lake-prd/live lake-prd/t"),
+    "before another parameter": (
+        "$$b$$c",
+        [LAKE, for_b("lake-prd/live/")],
+        "lake-dev/old/ lake-prd/live/ lake-prd/old/",
+    ),
     "a new folder": ("$$b", [LAKE, for_b("lake-prd/live")], "lake-dev lake-prd/live lake-prd"),
     "half a bucket": ("lake-$$b", [LAKE, for_b("prd/live")], "dev/old prd/live prd/t"),
     "two folders": ("$$a/$$b", [SALES, for_b("sales/live")], "sales/old sales/live sales/t"),
@@ -181,7 +188,7 @@ STARTS_INSIDE = {
 @pytest.mark.parametrize(("folder", "rows", "values"), STARTS_INSIDE.values(), ids=STARTS_INSIDE)
 def test_a_parameters_row_that_goes_beyond_the_locations_row(tmp_path, folder, rows, values):
     saved, right, wrong = values.split()
-    assets = package(in_folder(folder), a="lake-dev", b=saved)
+    assets = package(in_folder(folder), a="lake-dev", b=saved, c="orders")
     result = derived(tmp_path, assets, {"storage": rows})
     assert result.findings == []
     assert f"$$b={right}\n".encode() in result.real.prediction.deployment()["sales.param"]
@@ -189,6 +196,41 @@ def test_a_parameters_row_that_goes_beyond_the_locations_row(tmp_path, folder, r
     (tmp_path / "sales.param").write_text(f"$$b={wrong}")
     result = derived(tmp_path, assets, {"storage": rows}, parameterFile="sales.param")
     only(result, "error", "misplaced", f"Write `$$b={right}`")
+
+
+SIDE_BY_SIDE = [
+    ("$$b$$c", "lake-{}/old/", "orders"),
+    ("$$b$$c", "lake-{}/", "orders"),
+    ("$$b$$c", "lake-{}/", "/orders"),
+    ("$$b$$c", "lake-{}/old/", ""),
+    ("$$b$$c", "lake-{}/old_", "orders"),
+    ("$$b$$c/x", "lake-{}/old/", "in/orders/"),
+    ("$$b/$$c", "lake-{}/old/", "orders"),
+    ("$b$orders/$$c", "lake-{}/old/", "x"),
+]
+
+
+@pytest.mark.parametrize("is_in_sql", [False, True], ids=["folder", "SQL"])
+@pytest.mark.parametrize(("template", "b", "c"), SIDE_BY_SIDE)
+def test_derive_keeps_the_slashes_of_parameters_side_by_side(tmp_path, template, b, c, is_in_sql):
+    step = in_folder(template)
+    if is_in_sql:
+        step, b = target(REDSHIFT, "T", {"Post SQL": f"UNLOAD ('select 1') TO '{template}'"}), f"s3://{b}"
+    result = derived(tmp_path, package(step, b=b.format("dev"), c=c), {"storage": [LAKE]})
+    assert result.findings == []
+    lines = result.real.prediction.deployment()["sales.param"].decode().splitlines()
+    assert [line for line in lines if line.startswith(("$$b", "$$c"))] == [f"$$b={b.format('prd')}"]
+
+
+def test_the_row_of_a_parameter_whose_folders_are_inside_another(tmp_path):
+    assets = package(in_folder("$$a"), a="lake-prd/$$b/x", b="old/in")
+    result = derived(tmp_path, assets, {"storage": [LAKE, for_b("live/in")]}, derive=False)
+    assert any("`$$b` is wrong" in finding.message for finding in result.findings)
+
+
+def test_a_row_for_the_second_of_two_parameters_does_not_place_the_bucket(tmp_path):
+    assets = package(in_folder("$$a$$b"), a="lake-dev/", b="old")
+    assert errors_of(derived(tmp_path, assets, {"storage": [for_b("live")]})) == ["unplaced"]
 
 
 def test_a_parameters_row_that_adds_a_schema(tmp_path):

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from pytest_flowmap.model.locations import Kind, Location, Move
 from pytest_flowmap.model.places import Places, Row
 from pytest_flowmap.model.prefixes import is_a_windows_path, parts_of
@@ -36,16 +34,19 @@ def has_value(location: Location, row: Row, value: str) -> bool:
 
 def decides_start(location: Location, parameter: str) -> bool:
     """Whether the parameter sets the location's start, and not only a folder or a table after it."""
-    parts = parts_with(location, parameter)
-    return not parts or parts[0] == 0
+    return not _part_in_the_template(location, parameter)
 
 
 def parts_with(location: Location, parameter: str) -> list[int]:
     """The numbers of the parts in which the location spells out the parameter. The start is part 0."""
-    separator = r"\." if location.kind == "database" else r"[/\\]"
-    template = without_scheme(location.template or "").lstrip("/\\")
     name = re.compile(re.escape(parameter) + r"\b")
-    return [number for number, part in enumerate(re.split(separator, template)) if name.search(part)]
+    parts = _split(location.kind, location.template or "")
+    return [number for number, part in enumerate(parts) if name.search(part)]
+
+
+def _split(kind: Kind, text: str) -> list[str]:
+    separator = r"\." if kind == "database" else r"[/\\]+"
+    return re.split(separator, without_scheme(text).lstrip(_SLASHES))
 
 
 def move_by(row: Row, location: Location, places: Places, value: str) -> Move:
@@ -108,18 +109,29 @@ def _continues(value: str, text: str, covered: int, location: Location) -> bool:
 
 
 def _number_of_its_part(location: Location, parameter: str, text: str) -> int | None:
-    """The first part of `after` that the parameter sets. The other parameters may each fill several."""
-    others = {name: value for name, value in _values_in(location).items() if value and name != parameter}
-    filled = location.template or ""
-    if text.startswith(tuple(_SLASHES)):
-        others[parameter] = f"/{parameter}"  # in `$$bucket$$folder`, it brings its own slash
-    for name, value in others.items():
-        filled = value.join(re.split(re.escape(name) + r"\b", filled))
-    if numbers := parts_with(replace(location, template=re.sub(r"(?<!:)[/\\]{2,}", "/", filled)), parameter):
-        return numbers[0]
+    """The first part of `after` that the parameter sets."""
+    number = _part_in_the_template(location, parameter)
+    if number is not None or not text:
+        return number
     # It is inside the value of another parameter, so only its own value shows where it is.
-    names = parts_of(location.kind, location.after or "", keeps_case=True).names
-    return next((number for number, name in enumerate(names) if text and text in name), None)
+    before, found, _ = without_scheme(location.after or "").partition(
+        without_scheme(text).strip(_SLASHES) or text
+    )
+    return len(_split(location.kind, before)) - 1 if found else None
+
+
+def _part_in_the_template(location: Location, parameter: str) -> int | None:
+    """The number of the part in which it starts. The parameters before it may each fill several."""
+    template, values = location.template or "", _values_in(location)
+    own = re.search(re.escape(parameter) + r"\b", template)
+    if own is None:
+        return None
+    names = "|".join(map(re.escape, location.parameters))
+    # All are filled in at once, since a value may run into the name before it.
+    before = re.sub(rf"(?:{names})\b", lambda name: values.get(name[0]) or name[0], template[: own.start()])
+    if (values.get(parameter) or "").startswith(tuple(_SLASHES)):
+        before += "/"  # in `$$bucket$$folder`, it brings its own slash
+    return len(_split(location.kind, before)) - 1
 
 
 def _as_a_later_part(value: str, location: Location, number: int, text: str) -> str | None:

@@ -31,6 +31,8 @@ from pytest_flowmap.platforms.sql import without_comments
 _SLASHES = "/\\"
 _MOST_PARAMETERS = 5
 _NESTING = 3
+# The slash at the end of a value, unless the text ends there or the pattern's next slash stands for it.
+_OWN_LAST_SLASH = r"(?:[/\\]+|$|(?=[/\\]))"
 _QUOTE = r"""["`\[\]]?"""
 _SEPARATOR = rf"{_QUOTE}(?:%2F)?[./\\]{_QUOTE}"
 
@@ -204,20 +206,23 @@ def _solved(
         name = name_of(match)
         pattern += _literal(template[done : match.start()])
         group, done = f"p{names.index(name)}", match.end()
-        if name in edges:
+        is_repeated = name in edges
+        value = run.value_of(name)
+        start, core, end = edges.setdefault(name, _without_slashes(value or "", is_first=match.start() == 0))
+        if start:
+            pattern += r"[/\\]*"
+        # An empty parameter shows by its name, or not at all if it is only a piece of a folder or table.
+        kept = re.escape(core) if core else f"{re.escape(name)}|"
+        if is_repeated:
             # The row may move only the first use, as in `EDW_$$env.S.STG_$$env`. The later one follows it.
-            pattern += f"(?:(?P={group})|{re.escape(edges[name][1] or name)})"
-            continue
-        edges[name] = _without_slashes(run.value_of(name) or "", is_first=match.start() == 0)
-        core = edges[name][1]
-        if edges[name][0]:
-            pattern += r"[/\\]*"
-        anything = _replacement_for(core, is_path, may_deepen=may_deepen)
-        if only not in (None, name):
-            anything = re.escape(core or name)
-        pattern += f"(?P<{group}>{re.escape(core)}|{anything})" if core else f"(?P<{group}>{anything})"
-        if edges[name][2] and done == len(template):
-            pattern += r"[/\\]*"
+            pattern += f"(?:(?P={group})|{kept})"
+        elif only in (None, name):
+            anything = _replacement_for(core, is_path, may_deepen=may_deepen)
+            pattern += f"(?P<{group}>{kept}|{anything})" if core else f"(?P<{group}>{anything}|)"
+        else:
+            pattern += f"(?P<{group}>{kept})"
+        if end and not template.startswith(tuple(_SLASHES), done):
+            pattern += _OWN_LAST_SLASH
     found = re.fullmatch(pattern + _literal(template[done:]), wanted, 0 if is_path else re.IGNORECASE)
     if found is None:
         return {}
