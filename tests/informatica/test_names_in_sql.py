@@ -34,6 +34,8 @@ def written_by(result):
         (REDSHIFT, "CREATE TABLE #tmp (a INT); DELETE FROM #tmp"),
         (SQL_SERVER, "SELECT * INTO #tmp FROM t; DELETE FROM #tmp"),
         (SQL_SERVER, "SELECT * INTO ##tmp FROM t; DROP TABLE ##tmp"),
+        (SQL_SERVER, "DROP INDEX ix ON #tmp; DROP INDEX #tmp.ix; DROP INDEX tempdb..##tmp.ix"),
+        (Connection("Dev_Odbc", "ODBC"), "DROP INDEX ix ON #tmp; DROP INDEX #tmp.ix"),
     ],
 )
 def test_a_temporary_table_writes_to_no_shared_database(promoted, connection, sql, ending):
@@ -67,6 +69,12 @@ def test_a_lasting_table_of_the_same_name_counts(promoted):
         (Connection("Dev_Odbc", "ODBC"), "dbo.U.ix", "dbo.U", []),
         (SQL_SERVER, "U.ix", "U", []),
         (SNOWFLAKE, "REF.S.U.ix", "REF.S.U", ["misplaced"]),
+        (Connection("Dev_Odbc", "ODBC"), "OTHER.S.ix", "OTHER.S.ix", ["unplaced"]),
+        (Connection("Dev_Pg", "TOOLKIT_CCI", "PostgreSQL"), "OTHER.S.ix", "OTHER.S.ix", ["unplaced"]),
+        (REDSHIFT, "REF.S.ix", "REF.S.ix", ["misplaced"]),
+        (SQL_SERVER, "sales.U.ix", "sales.U", []),
+        (SQL_SERVER, "ix ON dbo.U", "dbo.U", []),
+        (SQL_SERVER, "IF EXISTS ix ON REF.dbo.U", "REF.dbo.U", ["misplaced"]),
         (ORACLE, "EDW_DEV.ix", "EDW_DEV.ix", ["misplaced"]),
     ],
 )

@@ -301,7 +301,7 @@ def _statement_of(tree: "exp.Expression", dialect: str | None) -> _Statement | N
     if tree.key == "alter" and tree.text("kind").upper() == "SESSION":
         raise _NotUnderstood
     if tree.key == "drop" and tree.text("kind").upper() == "INDEX":
-        return _Statement("drop index", tuple(_without_the_index(use, dialect) for use in _tables_of(tree)))
+        return _Statement("drop index", _tables_of_an_index(tree, dialect))
     if tree.key != "use":
         return _Statement(tree.key, tuple(_tables_of(tree)))
     level = tree.text("kind").lower()
@@ -313,11 +313,20 @@ def _statement_of(tree: "exp.Expression", dialect: str | None) -> _Statement | N
     return _Statement("use", (_Use(parts, "read"),), level)
 
 
-def _without_the_index(use: _Use, dialect: str | None) -> _Use:
-    """SQL Server's `DROP INDEX dbo.orders.ix` changes `dbo.orders`. Oracle's `sales.ix` names no table."""
-    fewest_parts = 2 if dialect in _INDEX_AFTER_ITS_TABLE else 3
-    follows_its_table = use.access == "write" and len(use.parts) >= fewest_parts
-    return replace(use, parts=use.parts[:-1]) if follows_its_table else use
+def _tables_of_an_index(drop: "exp.Expression", dialect: str | None) -> tuple[_Use, ...]:
+    """What `DROP INDEX` changes: the table after `ON`, the one before the index, or else the index itself."""
+    uses, after_on = list(_tables_of(drop)), drop.args.get("cluster")
+    if after_on and after_on.key == "onproperty":
+        return tuple(replace(use, access="write") for use in uses if use.access == "read")
+    return tuple(replace(use, parts=_without_the_index(use.parts, dialect)) for use in uses)
+
+
+def _without_the_index(parts: tuple[str, ...], dialect: str | None) -> tuple[str, ...]:
+    """SQL Server's `dbo.orders.ix` has a table. PostgreSQL's `edw.sales.ix` has a database and a schema."""
+    if dialect in _INDEX_AFTER_ITS_TABLE:
+        return parts[:-1] or parts
+    is_sql_servers = len(parts) > 3 or (len(parts) == 3 and parts[0].casefold() == "dbo")
+    return parts[:-1] if is_sql_servers else parts
 
 
 def _in_one_session(statements: Iterable[_Statement]) -> Iterator[_Use]:
@@ -478,12 +487,15 @@ def _is_named(table: "exp.Table") -> bool:
     name = table.this
     if name is None:
         return bool(table.db)
-    if not isinstance(name, exp.Identifier | exp.Dot) or _starts_with_a_hash(name):
+    if not isinstance(name, exp.Identifier | exp.Dot):
+        return False
+    # In `#t.ix`, the temporary table stands before its index.
+    if any(map(_starts_with_a_hash, table.parts)):
         return False
     return bool(table.db) or table.name.upper() != "DUAL"
 
 
-def _starts_with_a_hash(name: "exp.Expression") -> bool:
+def _starts_with_a_hash(name: "exp.Expr") -> bool:
     """As the temporary tables `#t` and `##t` do. sqlglot keeps the sign for Redshift, not SQL Server."""
     if name.args.get("temporary") or name.args.get("global_"):
         return True
