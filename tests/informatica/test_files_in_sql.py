@@ -4,6 +4,7 @@ import pytest
 
 from pytest_flowmap.checks.goldens.formats import OlderDocument
 from tests.informatica.assets import SNOWFLAKE, package, target
+from tests.informatica.support import errors_of, only
 from tests.informatica.test_derive import derived, row, rules_from
 from tests.support import codes
 
@@ -89,3 +90,41 @@ def test_an_export_that_overwrites_has_a_mode(promoted):
 def test_a_golden_of_format_4_has_the_table_but_not_the_file(promoted):
     locations = OlderDocument(promoted("COPY U FROM 's3://reference/a'"), 4).whole()["locations"]
     assert [each["after"] for each in locations if each["access"]] == ["S.T", "U"]
+
+
+IN_AZURE = "azure://acme.blob.core.windows.net"
+CONTAINERS = [
+    "wasbs://{}@acme.blob.core.windows.net",
+    "abfss://{}@acme.dfs.core.windows.net",
+    IN_AZURE + "/{}",
+]
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        (f"COPY INTO t FROM '{IN_AZURE}/ref/a'", []),
+        (f"COPY INTO '{IN_AZURE}/ref/a' FROM t", ["misplaced"]),
+        (f"COPY INTO t FROM '{IN_AZURE}/ref2/a'", ["unplaced"]),
+        ("COPY INTO t FROM 'azure://other.blob.core.windows.net/ref/a'", ["unplaced"]),
+    ],
+)
+def test_a_containers_row_matches_snowflakes_spelling(promoted, container, sql, expected):
+    assert errors_of(promoted(sql, [{"shared": container.format("ref")}])) == expected
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("start", ["", f"{IN_AZURE}/"], ids=["container", "URI"])
+def test_derive_keeps_snowflakes_spelling(promoted, tmp_path, container, start):
+    sql = f"COPY INTO '{IN_AZURE}/$$out/a' FROM t".replace(f"{start}$$out", "$$out")
+    storage = [row(container.format("dev") + "/x", container.format("prod") + "/y")]
+    result = promoted(sql, storage, out=f"{start}dev/x")
+    assert (result.findings, files_of(result)) == (
+        [],
+        [("write", f"{IN_AZURE}/dev/x/a", f"{IN_AZURE}/prod/y/a")],
+    )
+
+    (tmp_path / "sales.param").write_text(f"$$out={start}prod/z")
+    wrong = promoted(sql, storage, {"parameterFile": "sales.param"}, out=f"{start}dev/x")
+    assert any(f"Write `$$out={start}prod/y`" in finding.message for finding in wrong.findings)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from propcache import cached_property
 
+from pytest_flowmap.model.azure import SNOWFLAKES_SCHEME, as_snowflake_spells
 from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.locations import Kind, Location, Rename
 from pytest_flowmap.model.prefixes import BUCKET_SCHEMES, Parts, default_prefix, end_of_prefix, parts_of
@@ -210,9 +211,11 @@ class Table:
 
     def _find_prefixes(self, kind: Kind, text: str, keeps_case: bool) -> Matches:
         parts = parts_of(kind, text, keeps_case)
+        candidates = self._candidates(kind, parts_of(kind, text) if keeps_case else parts)
+        respelt = self._as_snowflake_spells if parts.scheme == SNOWFLAKES_SCHEME else {}
         ranks = {}
-        for value in self._candidates(kind, parts_of(kind, text) if keeps_case else parts):
-            own = parts_of(kind, value.text, keeps_case)
+        for value in (*candidates, *respelt):
+            own = parts_of(kind, respelt.get(value, value.text), keeps_case)
             if (end := end_of_prefix(own, parts)) is not None:
                 # Of two that end at the same point, prefer the one with a host, and then the one with a port.
                 ranks[value] = end, not value.is_path, own.port == parts.port
@@ -220,6 +223,12 @@ class Table:
             return NO_MATCH
         best = max(ranks.values())
         return Matches([value for value, rank in ranks.items() if rank == best], best[0], list(ranks))
+
+    @cached_property
+    def _as_snowflake_spells(self) -> dict[Value, str]:
+        """The values that name an Azure container."""
+        spellings = {value: as_snowflake_spells(value.text) for value in self.values if value.parts.host}
+        return {value: text for value, text in spellings.items() if text != value.text}
 
     def _candidates(self, kind: Kind, parts: Parts) -> list[Value]:
         """The values that start with the same names. One may be listed twice."""

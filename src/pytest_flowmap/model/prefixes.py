@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pytest_flowmap.model.azure import SNOWFLAKES_SCHEME, as_snowflake_spells
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.model.text import has_word
 from pytest_flowmap.model.uris import Uri, parse_uri, without_scheme
@@ -151,6 +152,8 @@ def with_prefix(kind: str, text: str, end: int, old: str, new: str) -> str:
     rest = text[end:]
     if kind != "storage":
         return new + rest
+    if parts_of(kind, text).scheme == SNOWFLAKES_SCHEME:
+        old, new = as_snowflake_spells(old), as_snowflake_spells(new)
     new = new.rstrip("/\\")
     uri, new_uri = parse_uri(text), parse_uri(new)
     if uri is None:
