@@ -4,7 +4,7 @@ import pytest
 
 from pytest_flowmap.checks.goldens.formats import OlderDocument
 from tests.informatica.assets import SNOWFLAKE, package, target
-from tests.informatica.support import errors_of, only
+from tests.informatica.support import errors_of
 from tests.informatica.test_derive import derived, row, rules_from
 from tests.support import codes
 
@@ -33,6 +33,22 @@ VERDICTS = {
     "on BigQuery": ("EXPORT DATA OPTIONS (uri='gs://exports/*.csv') AS SELECT 1", ["unplaced"]),
     "in a block": (f"BEGIN tidy()\\; {UNLOAD} 's3://exports/a'\\; END\\;", ["unplaced"]),
     "read without a row": ("COPY t FROM 's3://imports/a'", ["unplaced"]),
+    "without quotes": ("COPY INTO s3://exports/a FROM t", ["unplaced"]),
+    "read without quotes": ("COPY INTO t FROM s3://imports/a PATTERN = '.*'", ["unplaced"]),
+    "shared, without quotes": ("COPY INTO t FROM s3://reference/a", []),
+    "on Aurora": ("LOAD DATA FROM S3 's3://imports/a' INTO TABLE t", ["unplaced"]),
+    "a prefix on Aurora": ("LOAD XML FROM S3 PREFIX 's3://imports/a' INTO TABLE t", ["unplaced"]),
+    "shared, on Aurora": ("LOAD DATA S3 's3://reference/a' INTO TABLE t", []),
+    "on Hive": ("LOAD DATA INPATH 's3a://imports/a' INTO TABLE t", ["unplaced"]),
+    "a path on Hive": ("LOAD DATA INPATH '/in/a' INTO TABLE t", []),
+    "put together": (
+        "EXPORT DATA OPTIONS (uri=CONCAT('gs://exports/', day, '/*')) AS SELECT 1",
+        ["unplaced"],
+    ),
+    "read, put together": ("LOAD DATA INTO t FROM FILES (uris=[CONCAT('gs://', 'in/', day)])", ["unplaced"]),
+    "shared, put together": ("LOAD DATA INTO t FROM FILES (uris=[CONCAT('s3://refe', 'rence/a', day)])", []),
+    "half a bucket": ("EXPORT DATA OPTIONS (uri=CONCAT('gs://out-', stage, '/*')) AS SELECT 1", []),
+    "a stage": ("COPY INTO @out/a FROM t", []),
     "only read": ("COPY t FROM 's3://reference/a'", []),
     "in a comment": (f"CALL tidy() -- ; {UNLOAD} 's3://exports/a'", []),
     "in a string": ("INSERT INTO log VALUES ('COPY INTO ''s3://exports/a''')", []),
@@ -51,6 +67,8 @@ WITH_A_PARAMETER = {
     "bucket and folder": (f"{UNLOAD} 's3://$$out/b'", "lake-{}/a"),
     "the scheme too": (f"{UNLOAD} '$$out/b'", "s3://lake-{}/a"),
     "the quotes too": (f"{UNLOAD} $$out", "'s3://lake-{}/a/b'"),
+    "no quotes": ("COPY INTO $$out/b FROM t", "s3://lake-{}/a"),
+    "put together": ("EXPORT DATA OPTIONS (uri=CONCAT('$$out', '/a/b')) AS SELECT 1", "s3://lake-{}"),
     "the statement": ("$$out", f"{UNLOAD} 's3://lake-{{}}/a/b'"),
 }
 
@@ -75,6 +93,74 @@ def test_a_parameter_that_leads_to_no_row(promoted, sql, value):
 def test_a_row_for_the_parameter(promoted):
     result = promoted(f"{UNLOAD} 's3://$$out/a'", [{"parameter": "$$out", "prod": "s3://live"}], out="")
     assert (result.findings, files_of(result)) == ([], [("write", None, "s3://live/a")])
+
+
+@pytest.mark.parametrize(
+    ("uri", "saved", "in_the_row", "expected"),
+    [
+        ("'$$out/a'", "", "s3://live", "s3://live"),
+        ("'$$out/a'", None, "s3://live", "s3://live"),
+        ("'$$out/a'", "s3://trial", "live", "s3://live"),
+        ("$$out", "'s3://trial/a'", "s3://live/a", "'s3://live/a'"),
+        ("$$out", "'s3://trial/a'", "live/a", "'s3://live/a'"),
+    ],
+)
+def test_derive_gives_the_scheme_to_a_parameter_that_starts_the_uri(
+    promoted, uri, saved, in_the_row, expected
+):
+    declared = {} if saved is None else {"out": saved}
+    result = promoted(f"{UNLOAD} {uri}", [{"parameter": "$$out", "prod": in_the_row}], **declared)
+    assert (result.findings, [after for *_, after in files_of(result)]) == ([], ["s3://live/a"])
+    assert f"$$out={expected}\n".encode() in result.real.prediction.deployment()["sales.param"]
+
+
+@pytest.fixture
+def with_a_line(tmp_path):
+    def promote(sql, saved, value):
+        (tmp_path / "sales.param").write_text(f"$$out={value}")
+        assets = package(target(SNOWFLAKE, "S/T", {"Post SQL": sql}), out=saved)
+        return derived(tmp_path, assets, {"storage": STORAGE}, parameterFile="sales.param")
+
+    return promote
+
+
+@pytest.mark.parametrize(
+    ("uri", "saved", "value"),
+    [
+        ("'$$out/a'", "s3://lake-dev", "lake-prod"),
+        ("'$$out/a'", "s3://lake-dev", "whatever"),
+        ("'$$out/a'", "s3://lake-dev", "s3:/lake-prod"),
+        ("'$$out/a'", "s3://lake-dev", "s4://lake-prod"),
+        ("'$$out/a'", "s3://lake-dev", "/lake-prod"),
+        ("'$$out/a'", "", "lake-prod"),
+        ("$$out", "'s3://lake-dev/a'", "'lake-prod/a'"),
+    ],
+)
+def test_a_parameter_that_loses_the_scheme(with_a_line, uri, saved, value):
+    result = with_a_line(f"{UNLOAD} {uri}", saved, value)
+    assert errors_of(result) == ["invalid-value"]
+    [finding] = [each for each in result.findings if each.code == "invalid-value"]
+    assert finding.rule == "sales.param $$out"
+
+
+@pytest.mark.parametrize(
+    ("sql", "saved", "value"),
+    [
+        (f"{UNLOAD} '$$out/a'", "", "s3://lake-prod"),
+        ("COPY t FROM '$$out://reference/a'", "s3a", "s3"),
+        ("COPY INTO '$$out/a' FROM t", "s3://lake-dev", "@exports"),
+        ("COPY t TO '$$out/a'", "", "/data"),
+        ("COPY t TO '$$out/a'", "", "$PMRootDir"),
+        ("COPY t FROM '$$out/a'", "in", "new"),
+        ("$$out", f"{UNLOAD} 's3://lake-dev/a'", "SELECT 1"),
+    ],
+)
+def test_a_parameter_that_has_the_scheme_or_needs_none(with_a_line, sql, saved, value):
+    assert errors_of(with_a_line(sql, saved, value)) == []
+
+
+def test_an_empty_parameter_that_starts_the_uri(with_a_line):
+    assert errors_of(with_a_line(f"{UNLOAD} '$$out/a'", "", "")) == ["missing-reference"]
 
 
 def test_an_empty_bucket_is_one_finding(promoted):

@@ -262,6 +262,13 @@ def test_a_parameter_in_a_command_keeps_its_folders(tmp_path):
     )
 
 
+def test_a_parameter_in_a_command_keeps_its_scheme(tmp_path):
+    assets = package(source(ORACLE, "T"), keys={"postProcessingCmd": "aws s3 cp a $$b/"}, b="s3://old")
+    result = derived(tmp_path, assets, {"storage": [for_b("live")]})
+    assert result.findings == []
+    assert b"$$b=s3://live\n" in result.real.prediction.deployment()["sales.param"]
+
+
 def test_a_row_for_a_folder_does_not_place_its_bucket(tmp_path):
     assets = package(source(S3, "a.csv", {"Folder Path": "lake-dev/$$place"}), place="")
     [finding] = derived(tmp_path, assets, table()).findings

@@ -13,6 +13,7 @@ from pytest_flowmap.platforms.informatica.checks.partitions import SourceCheck, 
 from pytest_flowmap.platforms.informatica.checks.references import check_references
 from pytest_flowmap.platforms.informatica.checks.request import check_request
 from pytest_flowmap.platforms.informatica.checks.rule_syntax import Headings, check_syntax
+from pytest_flowmap.platforms.informatica.checks.sql_files import check_files_in_sql
 from pytest_flowmap.platforms.informatica.checks.taskflows import check_taskflows
 from pytest_flowmap.platforms.informatica.checks.usage import UnusedLines, Usage
 from pytest_flowmap.platforms.informatica.package.model import KEY_RANGE, PASS_THROUGH, Partitions
@@ -77,6 +78,7 @@ class Informatica:
         check_taskflows(state, log)
         check_references(state, log)
         for run in state.runs:
+            check_files_in_sql(run, log)
             for source in run.sources:
                 if partitions := source.partitions:
                     _check_for(partitions)(run, source, partitions, log).check()

@@ -24,6 +24,8 @@ _ENCODED_SLASH = lazy_regex("%2F/?")
 _ROOT_OR_DRIVE = lazy_regex(r"(?:[A-Za-z]:)?[/\\]")
 # Where every agent looks for parameter files, unless the task says otherwise.
 _AGENTS_OWN = lazy_regex(r"Data_Integration_Server[/\\]data[/\\]userparameters[/\\]?$")
+# A scheme, which may be a parameter.
+_UP_TO_THE_BUCKET = lazy_regex(r"^[^/]*://")
 _LEVELS = ("table", "schema", "database")
 _OBJECT_TYPES = ("TABLE", "VIEW", "SYNONYM")
 _QUOTES = lazy_regex(r'["`\[\]]')
@@ -101,7 +103,7 @@ def _stores_files(endpoint: Effective) -> bool:
     return not connector.is_named and (has_path or is_deep or _PERHAPS_A_FILE.search(name) is not None)
 
 
-def _is_absolute(path: str) -> bool:
+def is_absolute(path: str) -> bool:
     return has_scheme(path) or _ROOT_OR_DRIVE.match(path) is not None
 
 
@@ -119,7 +121,7 @@ def folder_address(run: Run, field: str, folder: str, access: Access) -> Address
         parameters,
         root=Level(),
         middle=Level(filled, parameters),
-        is_relative=bool(text) and (not _is_absolute(filled) or bool(_AGENTS_OWN.search(filled))),
+        is_relative=bool(text) and (not is_absolute(filled) or bool(_AGENTS_OWN.search(filled))),
         is_approximate=is_approximate,
         is_on_agent=True,
     )
@@ -191,7 +193,7 @@ class _Storage:
         # A folder on an FTP server or in a data lake lies wherever its connection does.
         connector = self._endpoint.connector
         is_remote = self._has_buckets or (connector.stores_files and connector.family != "flatfile")
-        is_absolute = not bucket and not is_remote and _is_absolute(text or "/")
+        is_on_a_disk = not bucket and not is_remote and is_absolute(text or "/")
         return Address(
             field,
             "storage",
@@ -201,9 +203,9 @@ class _Storage:
             parameters_in(run, template) + from_object,
             root,
             middle=Level(run.fill(folder), parameters_in(run, folder)),
-            is_relative=not bucket and not is_absolute,
+            is_relative=not bucket and not is_on_a_disk,
             is_approximate=is_approximate or (field == "object" and (not file or is_worked_out)),
-            is_on_agent=connector.family == "flatfile" and (is_absolute or "$PM" in template),
+            is_on_agent=connector.family == "flatfile" and (is_on_a_disk or "$PM" in template),
         )
 
 
@@ -277,8 +279,8 @@ def _addresses_in_sql(run: Run, endpoint: Effective, field: str, text: str) -> I
 
 def _file_address(run: Run, field: str, file: File, spelled_in: tuple[str, ...]) -> Address:
     """`spelled_in` has the parameters whose values contain the whole URI."""
-    rest = without_scheme(file.uri)
-    scheme = file.uri.removesuffix(rest)
+    rest = _UP_TO_THE_BUCKET.sub("", file.uri)
+    scheme = run.fill(file.uri.removesuffix(rest))
     bucket, _, path = rest.partition("/")
     folder = path.rpartition("/")[0]
     text, is_approximate = _resolved(run, [bucket, path] if path else [bucket], "/", needs_start=True)

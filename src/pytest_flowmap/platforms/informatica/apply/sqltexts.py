@@ -5,15 +5,16 @@ from collections.abc import Container
 
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.informatica.apply.state import Effective, Run
-from pytest_flowmap.platforms.informatica.package.names import names_in, substituted
+from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in, substituted
 from pytest_flowmap.platforms.informatica.package.properties import STATEMENTS
 from pytest_flowmap.platforms.informatica.rules.override_file import QUERY
 from pytest_flowmap.platforms.sql import LONGEST, Reading, Tables, is_known, reading_of, tables_in
-from pytest_flowmap.platforms.sqlfiles import File, files_in
+from pytest_flowmap.platforms.sqlfiles import File, files_in, is_in_a_bucket
 from pytest_flowmap.platforms.sqlstatements import Statement, reading_of_all, statements_in
 
 # A SQL transformation's `?id?` stands for the value of a field.
 _BOUND_PORT = lazy_regex(r"\?\w+\?")
+_MAY_HAVE_FILES = lazy_regex("COPY|LOAD|EXPORT", re.IGNORECASE)
 _OPTIONAL_CLAUSE = lazy_regex(r"(?<=\n)[ \t]*(\$\$\w+)(?=[ \t]*(?:--|\r|$))", re.MULTILINE)
 
 
@@ -51,12 +52,21 @@ def reading_in(run: Run, endpoint: Effective, text: str) -> Reading:
 
 
 def files_of(run: Run, endpoint: Effective, text: str) -> list[File]:
-    """The files in buckets that the SQL loads or exports."""
-    if len(text) > LONGEST or "://" not in run.fill(text):
+    """The files that the SQL loads or exports, if they are in a bucket or may be."""
+    if len(text) > LONGEST or not _MAY_HAVE_FILES.search(run.fill(text)):
         return []
     with_strings = substituted(text, lambda name: _string_in(run, name))
     statements = _statements_in(run, endpoint, with_strings)
-    return [file for statement in statements for file in files_in(statement.text, run.fill)]
+    files = (file for statement in statements for file in files_in(statement.text))
+    return [
+        file for file in files if is_in_a_bucket(run.fill(file.uri)) or has_an_unknown_start(run, file.uri)
+    ]
+
+
+def has_an_unknown_start(run: Run, uri: str) -> bool:
+    """Whether the URI's scheme would come from a parameter that has no value."""
+    start = run.fill(uri.partition("/")[0])
+    return not start or (start.startswith("$") and not all(map(is_built_in, names_in(start)[:1])))
 
 
 def _string_in(run: Run, name: str) -> str | None:

@@ -111,6 +111,15 @@ class Address(Struct, frozen=True):
     is_a_table: bool = False
     """False for a file, and for a whole database or schema."""
 
+    @property
+    def is_a_file_in_sql(self) -> bool:
+        return self.is_in_unread_sql and self.kind == "storage"
+
+    @property
+    def leading_parameter(self) -> str | None:
+        """The parameter that its template starts with."""
+        return next(iter(names_in(self.template)), None) if self.template.startswith("$") else None
+
 
 class Scope:
     """The sections that one start of a task reads, strongest first."""

@@ -4,7 +4,7 @@ import re
 
 from pytest_flowmap.model.regexes import lazy_regex
 from pytest_flowmap.platforms.sql import STRING, Reading, Tables, tables_in, without_comments
-from pytest_flowmap.platforms.sqlfiles import File, files_in
+from pytest_flowmap.platforms.sqlfiles import File, files_in, is_in_a_bucket
 from pytest_flowmap.platforms.sqlstatements import reading_of_all, statements_in
 from pytest_flowmap.platforms.trifacta.package.model import Setting
 
@@ -41,4 +41,5 @@ def code_of(script: Setting, text: str) -> str:
 def files_in_script(script: Setting, text: str) -> list[File]:
     """The files that it loads or exports."""
     statements = () if _has_parameters(script) else statements_in(text, _dialect(script))
-    return [file for statement in statements for file in files_in(statement.text)]
+    files = (file for statement in statements for file in files_in(statement.text))
+    return [file for file in files if is_in_a_bucket(file.uri)]

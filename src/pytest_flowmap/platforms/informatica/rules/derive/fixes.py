@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from pytest_flowmap.model.locations import Move, Rename
 from pytest_flowmap.model.rules import DERIVED
 from pytest_flowmap.model.uris import has_scheme, parse_uri, without_scheme
+from pytest_flowmap.platforms.informatica.apply.addresses import is_absolute
 from pytest_flowmap.platforms.informatica.apply.parameters import FROM_STEP
 from pytest_flowmap.platforms.informatica.apply.state import Address, Run
 from pytest_flowmap.platforms.informatica.package import assets as kinds
@@ -158,9 +159,7 @@ def _values_for(
     """For the parameters that the address is put together from. Empty if no values would do."""
     if move.row.parameter:
         name = move.row.parameter
-        is_bare_bucket = name in address.root.parameters and not has_scheme(run.value_of(name) or "")
-        value = without_scheme(move.wanted) if is_bare_bucket else move.wanted
-        return {name: value} if can_set(name) else {}
+        return {name: _value_by_its_row(run, name, address, move.wanted)} if can_set(name) else {}
 
     def fixed_value(name: str) -> str | None:
         setting = run.setting(name)
@@ -180,6 +179,25 @@ def _values_for(
     if covers_the_row and first not in in_bucket_name and (alone := solve(only=first, may_deepen=True)):
         return alone
     return next(filter(None, (solve(only=name, may_deepen=False) for name in reversed(values))), values)
+
+
+def _value_by_its_row(run: Run, name: str, address: Address, wanted: str) -> str:
+    old_value = run.value_of(name) or ""
+    if name not in address.root.parameters:
+        return wanted
+    if address.is_a_file_in_sql:
+        return written_like(old_value, wanted, starts_a_uri=name == address.leading_parameter)
+    return wanted if has_scheme(old_value) else without_scheme(wanted)
+
+
+def written_like(old_value: str, value: str, *, starts_a_uri: bool = False) -> str:
+    """With the old value's quotes, and with a scheme only if the code around it supplies none."""
+    old_uri = parse_uri(old_value.lstrip("'\""))
+    if old_uri is None and not starts_a_uri:
+        value = without_scheme(value)
+    elif old_uri and not is_absolute(value):
+        value = f"{old_uri.scheme}://{value}"
+    return f"'{value}'" if old_value.startswith("'") else value
 
 
 def _solved(

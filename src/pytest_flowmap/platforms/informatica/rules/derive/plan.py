@@ -8,7 +8,7 @@ from typing import Any
 from pytest_flowmap.model.locations import Move, Rename
 from pytest_flowmap.model.parameters import with_start
 from pytest_flowmap.model.places import Places, Row
-from pytest_flowmap.model.uris import has_scheme, without_scheme
+from pytest_flowmap.model.uris import has_scheme
 from pytest_flowmap.platforms.informatica.apply.code import decided_in_code
 from pytest_flowmap.platforms.informatica.apply.state import Run, State
 from pytest_flowmap.platforms.informatica.result.prediction import InformaticaPrediction
@@ -47,9 +47,9 @@ def _by_its_row(row: Row, old_value: str, places: Places) -> str:
     )
     if value is None:
         return old_value
-    # The command or expression around a bucket's name usually supplies its scheme.
-    bare = value if has_scheme(old_value.lstrip("'\"")) else without_scheme(value)
-    return f"'{bare}'" if old_value.startswith("'") else bare
+    if row.kind != "storage" and has_scheme(old_value.lstrip("'\"")):
+        return f"'{value}'" if old_value.startswith("'") else value  # the row gives the whole text
+    return fixes.written_like(old_value, value)
 
 
 @lru_cache(maxsize=16)
