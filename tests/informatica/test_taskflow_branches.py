@@ -26,7 +26,14 @@ def in_prod(folder, steps, *others, **rules):
     return run(folder, flow, ELSEWHERE, *others, inputs=given, **rules)
 
 
+def only_for(value, steps, otherwise=""):
+    return decision("input.env", {value: steps}, otherwise)
+
+
 WITHOUT_A_BRANCH = {
+    "one after the other": only_for("dev", LOADS["dev"]) + only_for("test", LOADS["test"]),
+    "nested": only_for("dev", LOADS["dev"], only_for("test", LOADS["test"])),
+    "beside another decision for it": decision("input.env", LOADS, "") + only_for("prod", ""),
     "no other path": decision("input.env", LOADS),
     "an empty other path": decision("input.env", LOADS, ""),
     "another path that fails": decision("input.env", LOADS, "<throw/>"),
@@ -48,12 +55,48 @@ def test_a_sub_taskflow_that_no_branch_calls_here(tmp_path):
     only(result, "error", "dropped", "starts `inner`")
 
 
+FOR_DEV = taskflow("for_dev", load("DEV_DW"))
+MIDDLE = taskflow("middle", call(INNER, db="{$input.db}"), inputs(db=""))
+CALL_INNER = call(INNER, db="{$input.to}")
+OTHER_BRANCHES = {
+    "a sub-taskflow": (CALL_INNER, [INNER]),
+    "two deep": (call(MIDDLE, db="{$input.to}"), [MIDDLE, INNER]),
+    "the task itself": (RIGHT, []),
+}
+
+
+@pytest.mark.parametrize(("other", "flows"), OTHER_BRANCHES.values(), ids=OTHER_BRANCHES)
+@pytest.mark.parametrize(("value", "expected"), [("prod", []), ("prdo", ["dropped"]), ("live", ["dropped"])])
+def test_branches_that_start_one_task_through_different_sub_taskflows(
+    tmp_path, other, flows, value, expected
+):
+    steps = decision("input.env", {"dev": call(FOR_DEV), value: other}, "")
+    assert errors_of(in_prod(tmp_path, steps, FOR_DEV, *flows)) == expected
+
+
+def test_a_later_step_that_starts_the_task_in_another_way(tmp_path):
+    steps = decision("input.env", LOADS, "") + only_for("prod", CALL_INNER)
+    assert errors_of(in_prod(tmp_path, steps, INNER)) == []
+
+
+@pytest.mark.parametrize(("value", "expected"), [("prdo", ["dropped"]), ("prod2", []), ("preprod", [])])
+def test_a_misspelt_branch_that_is_the_only_one(tmp_path, value, expected):
+    assert errors_of(in_prod(tmp_path, only_for(value, CALL_INNER), INNER)) == expected
+
+
 def test_a_decision_in_a_sub_taskflow(tmp_path):
     inner = taskflow("inner", decision("input.env", LOADS, ""), inputs(env="dev"))
     only(in_prod(tmp_path, call(inner, env="{$input.env}"), inner), "error", "dropped", "of `inner`")
 
 
 MEANT = {
+    "the last of several": only_for("dev", LOADS["dev"])
+    + only_for("test", LOADS["test"])
+    + only_for("prod", ""),
+    "the innermost": only_for("dev", LOADS["dev"], only_for("test", LOADS["test"], only_for("prod", ""))),
+    "the innermost other path": only_for("dev", LOADS["dev"], only_for("test", LOADS["test"], RIGHT)),
+    "two steps for the source only": only_for("dev", LOADS["dev"]) * 2,
+    "two fields": only_for("dev", LOADS["dev"]) + decision("input.mode", {"full": RIGHT}, ""),
     "an empty branch": decision("input.env", LOADS | {"prod": ""}, ""),
     "the other path": decision("input.env", LOADS, RIGHT),
     "a later decision": decision("input.env", LOADS, "") + decision("input.env", {"prod": RIGHT}, ""),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_flowmap.model.log import Log
-from pytest_flowmap.platforms.informatica.package.taskflows.elements import Started, Value, evaluated
+from pytest_flowmap.platforms.informatica.package.taskflows.elements import Value, evaluated
 from pytest_flowmap.platforms.informatica.package.taskflows.reader import Step, Taskflow
 from pytest_flowmap.platforms.informatica.rules.field_secrets import secrets_of
 from pytest_flowmap.platforms.informatica.rules.source_paths import (
@@ -62,16 +62,17 @@ class Call:
         self.fields = self.flow.fields(inputs.given)
         self._whole, self._inputs, self._places = flow, inputs, log.places
         self._exported = self.flow.fields(inputs.exported)
-        self._in_source = self.flow
+        self.in_source = self.flow
+        """The taskflow, without the paths that the source's run cannot take."""
         if read_xml and self.flow.is_decided:
             exported = flow.starting_values(inputs.exported)
             deciding = {
                 name: value and deciding_in_source(name, value, exported.get(name), self.flow.compared, log)
                 for name, value in inputs.certain.items()
             }
-            self._in_source = flow.started_with(deciding, read_xml)
-        is_same = self._in_source is self.flow
-        self._source_fields = self._exported if is_same else self._in_source.fields(inputs.exported)
+            self.in_source = flow.started_with(deciding, read_xml)
+        is_same = self.in_source is self.flow
+        self._source_fields = self._exported if is_same else self.in_source.fields(inputs.exported)
 
     @property
     def is_narrowed(self) -> bool:
@@ -87,23 +88,15 @@ class Call:
             if name not in self.flow.unread_inputs:
                 yield name, value or ""
 
-    def dropped(self) -> Iterator[tuple[str, Started]]:
-        """What the source starts and this run does not, after the title of the Decision that lacks a path."""
-        here, in_source = self.flow.start_counts, self._in_source.start_counts
-        for gap in self.flow.gaps:
-            for started in gap.started:
-                if here.get(started, 0) < in_source.get(started, 0):
-                    yield gap.title, started
-
     def tasks(self) -> Iterator[tuple[Step, Assignments, Assignments]]:
         """Each step that starts a task, with what it hands on here and in the source."""
-        return self._handed(self.flow.steps, self._in_source.steps)
+        return self._handed(self.flow.steps, self.in_source.steps)
 
     def subflows(self) -> Iterator[tuple[Step, Inputs]]:
         # A field that the taskflow sets may not have that value yet, or not on every path.
         certain = {f"input.{name}": value for name, value in self._inputs.certain.items()}
         certain |= dict.fromkeys(self.flow.assigned)
-        for step, given, exported in self._handed(self.flow.subflows, self._in_source.subflows):
+        for step, given, exported in self._handed(self.flow.subflows, self.in_source.subflows):
             values = _by_name(given), _by_name(exported), _by_name(handed_by(step, certain))
             yield step, Inputs(*values, self._inputs.may_come_from_a_set)
 
@@ -112,7 +105,7 @@ class Call:
     ) -> Iterator[tuple[Step, Assignments, Assignments]]:
         for index, step in enumerate(here):
             exported = handed_by(step, self._exported)
-            if self._in_source is not self.flow:
+            if self.in_source is not self.flow:
                 exported = self._on_the_sources_path(index, here, in_source)
             yield step, handed_by(step, self.fields), exported
 

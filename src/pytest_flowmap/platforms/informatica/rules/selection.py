@@ -14,7 +14,12 @@ from pytest_flowmap.model.text import Suggester, listed
 from pytest_flowmap.platforms.informatica.package import assets as kinds
 from pytest_flowmap.platforms.informatica.package.model import Asset, Fault
 from pytest_flowmap.platforms.informatica.package.reader import Package
-from pytest_flowmap.platforms.informatica.package.taskflows.elements import Assignment, Value, filled_in
+from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
+    Assignment,
+    Started,
+    Value,
+    filled_in,
+)
 from pytest_flowmap.platforms.informatica.package.taskflows.reader import Known, Step, Taskflow
 from pytest_flowmap.platforms.informatica.rules.calls import (
     Call,
@@ -23,6 +28,7 @@ from pytest_flowmap.platforms.informatica.rules.calls import (
     inputs_from_a_step,
     inputs_of_a_case,
 )
+from pytest_flowmap.platforms.informatica.rules.dropped import dropped_by
 from pytest_flowmap.platforms.informatica.rules.field_secrets import secrets_of
 from pytest_flowmap.platforms.informatica.rules.findings import report_on
 from pytest_flowmap.platforms.informatica.rules.parameter_file import Line
@@ -269,17 +275,24 @@ class Selection:
             self.inputs[asset, name, value] = None
         for title, text in call.flow.commands:
             self.commands[asset, title, filled_in(text, call.fields)] = None
-        for title, started in call.dropped():
-            step = Step(*started)
-            for each in self._tasks_of(step, asset):
-                if each.kind in kinds.TASKFLOWS or each in self.tasks:
-                    self.dropped.setdefault((asset, title), {})[each] = None
+        for title, each in dropped_by(call.flow, call.in_source, partial(self._set_off, asset), self._log):
+            if each.kind in kinds.TASKFLOWS or each in self.tasks:
+                self.dropped.setdefault((asset, title), {})[each] = None
         for secret in call.secrets():
             self._log.secret(secret)
         if not all(self._inner(step, asset) for step in call.flow.subflows):
             self._log.not_checked("sub-taskflows that are not in the package")
         if call.flow.is_decided:
             self._log.not_checked(f"the paths of `{asset.name}` that its Decision steps do not take here")
+
+    def _set_off(self, caller: Asset, started: Started) -> list[Asset]:
+        """What the step starts, and then the tasks and sub-taskflows below that."""
+        assets = list(self._tasks_of(Step(*started), caller))
+        for asset in assets:
+            flow = self._package.taskflow(asset, []) if asset.kind in kinds.TASKFLOWS else None
+            for step in (*flow.steps, *flow.subflows) if flow else ():
+                assets += [each for each in self._tasks_of(step, asset) if each not in assets]
+        return assets
 
     def _inner(self, step: Step, flow: Asset) -> Asset | None:
         """The sub-taskflow that the step starts, if the package has it."""

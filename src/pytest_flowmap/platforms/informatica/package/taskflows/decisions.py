@@ -43,6 +43,12 @@ def paths_taken(decision: "Element", fields: dict[str, Value]) -> "list[Element]
     return [path for path, is_true in results.items() if is_true] or otherwise
 
 
+def tested_by(condition: "Element") -> tuple[str, str]:
+    """The field of a condition that was evaluated, and the text that it is compared with."""
+    _, field, text = _sides(condition) or ("", "", "")
+    return field, text
+
+
 def _sides(condition: "Element") -> tuple[str, str, str] | None:
     """The function and the two texts of a condition that is one test for equality or for emptiness."""
     if len(condition) != 1:

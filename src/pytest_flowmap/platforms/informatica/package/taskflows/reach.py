@@ -43,10 +43,15 @@ class Unreached(NamedTuple):
 
     The formula of an operation that runs is here if its default is never needed.
     """
-    is_decided: bool = False
-    """Whether the conditions of some Decision step were evaluated."""
+    matched: "tuple[Element, ...]" = ()
+    """The Decision steps in which a condition is true."""
     unmatched: "tuple[Element, ...]" = ()
     """The Decision steps in which no condition is true."""
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether the conditions of some Decision step were evaluated."""
+        return bool(self.matched or self.unmatched)
 
 
 def may_have_unreached_parts(taskflow: "Element") -> bool:
@@ -71,11 +76,13 @@ def unreached_in(taskflow: "Element", known: Mapping[str, str]) -> Unreached:
     except RecursionError:
         return Unreached()
     parts = [*walk.skipped, *walk.unread(), *walk.unused_defaults]
-    unmatched = []
+    matched, unmatched = [], []
     for decision, taken in walk.decided.items():
         conditions = conditions_of(decision)
         if all(conditions[path] is None for path in taken):
             unmatched.append(decision)
+        else:
+            matched.append(decision)
         for path, condition in conditions.items():
             if condition is not None:
                 parts.append(condition)
@@ -83,7 +90,7 @@ def unreached_in(taskflow: "Element", known: Mapping[str, str]) -> Unreached:
             if path not in taken and walk.reached.isdisjoint(path):
                 parts.append(path)
     elements = frozenset(element for part in parts for element in part.iter())
-    return Unreached(elements, bool(walk.decided), tuple(unmatched))
+    return Unreached(elements, tuple(matched), tuple(unmatched))
 
 
 class _Walk:

@@ -129,7 +129,8 @@ def read_linear_taskflow(asset: Archive) -> Taskflow:
 def read_taskflow(root: "Element", known: Known | None = None) -> Taskflow:
     """With `known`, only what a run with those inputs can reach."""
     flow = flow_in(root)
-    unreached, is_decided, unmatched = Unreached() if known is None else unreached_in(flow, dict(known))
+    left_out = Unreached() if known is None else unreached_in(flow, dict(known))
+    unreached, is_decided = left_out.elements, left_out.is_decided
     services = [service for service in all_named("service", flow) if service not in unreached]
     handovers = Handovers(flow, unreached)
     steps = []
@@ -156,7 +157,7 @@ def read_taskflow(root: "Element", known: Known | None = None) -> Taskflow:
         commands=[command for service in services for command in commands_of(service)],
         is_decided=is_decided,
         compared=compared_in(flow) if is_decided else frozenset(),
-        gaps=tuple(gaps_in(unmatched)),
+        gaps=tuple(gaps_in(left_out)),
         start_counts=starts_in(flow, unreached) if is_decided else {},
         known=known or frozenset(),
         may_be_narrowed=known is None and may_have_unreached_parts(flow),
