@@ -1,5 +1,7 @@
 """What taskflows hand to their tasks, where that is unknown, ignored or undocumented."""
 
+from collections.abc import Container
+
 from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.text import did_you_mean, listed
@@ -32,6 +34,7 @@ def check_taskflows(state: State, log: Log) -> None:
         message = "No tested taskflow names a parameter set, so none reads this one. Name it in the taskflow."
         report_on(rules.set_files.rule, log, "error", "ignored-rule", message)
     _check_inputs(state, log)
+    _check_shared_lines(state, log)
     for run in state.runs:
         if run.start and run.start.flows:
             _check_step(run, run.start, state, log)
@@ -44,7 +47,7 @@ def _check_inputs(state: State, log: Log) -> None:
     flows = state.selection.flows
     known = {name for flow in flows.values() for name in flow.inputs}
     for name, rule in state.rules.inputs.items():
-        if missed := _spelt_otherwise(name, rule.value, state):
+        if missed := _spelt_otherwise(name, rule.value, flows, state):
             flow, meant = missed
             message = f"`{flow.name}` has no input `{name}`. Did you mean `{meant}`? Nothing sets that."
             # Without the rule, the finding stays even if another test of the project uses the input.
@@ -61,11 +64,28 @@ def _check_inputs(state: State, log: Log) -> None:
             log.unused(rule, message)
 
 
-def _spelt_otherwise(name: str, value: str, state: State) -> tuple[Asset, str] | None:
+def _check_shared_lines(state: State, log: Log) -> None:
+    """A line of the parameter set that one taskflow uses may be meant for another taskflow too."""
+    parameter_set = state.rules.parameter_set
+    if parameter_set is None:
+        return
+    readers = {asset for asset, flow in state.selection.flows.items() if flow.parameter_set}
+    lines = (line for section in parameter_set.shared_sections for line in section.lines.values())
+    for line in filter(log.hits, lines):
+        name = line.parameter.lstrip("$")
+        if missed := _spelt_otherwise(name, line.value, readers, state):
+            flow, meant = missed
+            message = f"`{flow.name}` has no input `{name}`, and nothing sets `{meant}`. Add `$${meant}` too."
+            log.error("unused-rule", line.subject, message, position=line.position)
+
+
+def _spelt_otherwise(
+    name: str, value: str, flows: Container[Asset], state: State
+) -> tuple[Asset, str] | None:
     """A taskflow and its input that keeps another value, because it has other capitals or underscores."""
     letters = name.replace("_", "").casefold()
     for flow, defaults in state.selection.defaults.items():
-        if name in state.selection.flows[flow].inputs:
+        if flow not in flows or name in state.selection.flows[flow].inputs:
             continue
         for other, default in defaults.items():
             if other.replace("_", "").casefold() == letters and default != value:

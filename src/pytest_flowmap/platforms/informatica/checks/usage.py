@@ -237,11 +237,13 @@ class UnusedLines:
         state = self._state
         if file is not state.rules.parameter_set or line.parameter in state.package.parameter_names:
             return []
-        has_sections = file.has_marker or file.has_headings
+        # The lines above the first heading are for these taskflows, unless the set shows that it has others.
+        tested = {flow.heading for flow in state.selection.flows}
+        is_for_all = line.section == file.top.heading and tested.issuperset(file.named)
         left: list[str] = []
         for flow, defaults in state.selection.defaults.items():
             own = file.named.get(flow.heading)
-            if not has_sections or (own and own.heading == line.section):
+            if is_for_all or (own and own.heading == line.section):
                 left += (name for name, value in defaults.items() if value)
         return list(dict.fromkeys(left))
 
