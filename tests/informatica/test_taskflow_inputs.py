@@ -27,7 +27,7 @@ def with_a_set(folder, text, **rules):
     return run(folder, taskflow("tf", load("{$input.to}"), above), parameterSet="set", **rules)
 
 
-@pytest.mark.parametrize("heading", ["", OWN_SECTION])
+@pytest.mark.parametrize("heading", ["", "#USE_SECTIONS\n", OWN_SECTION])
 @pytest.mark.parametrize("name", ["$$regn", "area"])
 def test_a_line_that_names_no_input_while_one_keeps_its_value(tmp_path, heading, name):
     result = with_a_set(tmp_path, f"{heading}$$to=PROD_DW\n{name}=us")
@@ -38,6 +38,8 @@ def test_a_line_that_names_no_input_while_one_keeps_its_value(tmp_path, heading,
     "text",
     [
         "[Global]\n$$to=PROD_DW\n$$area=us",
+        "#USE_SECTIONS\n$$to=PROD_DW\n[Global]\n$$area=us",
+        "#USE_SECTIONS\n$$to=PROD_DW\n$$area=us\n[Payroll].[Monthly].[tf_pay]\n$$day=1",
         "[Global]\n$$to=PROD_DW\n$$region=us\n$$regions=us",
         f"{OWN_SECTION}$$to=PROD_DW\n$$region=us\n$$area=us",
     ],
@@ -64,6 +66,27 @@ def test_an_input_that_another_taskflow_spells_differently(tmp_path, spelling):
     assert found(given(sales_region="eu")) == []
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("$$region=us", ["unused-rule"]),
+        ("[Global]\n$$region=us", ["unused-rule"]),
+        ("[Global]\n$$region=eu", []),
+        ("[Global]\n$$region=us\n$$Region=us", []),
+        (f"{OWN_SECTION}$$region=us", []),
+        ("#USE_SECTIONS\n$$region=us\n[Sales].[Loads].[second]\n$$Region=eu", []),
+    ],
+)
+def test_a_line_of_the_set_that_another_taskflow_spells_differently(tmp_path, text, expected):
+    has_a_set = "<parameterSet>set</parameterSet>"
+    first = taskflow("tf", load("{$input.to}"), has_a_set + inputs(to="", region="eu"))
+    second = taskflow("second", load("{$input.to}"), has_a_set + inputs(to="", Region="eu"))
+    without_a_set = taskflow("third", load("{$input.to}"), inputs(to="", REGION="eu"))
+    (tmp_path / "set").write_text(text)
+    result = run(tmp_path, first, second, without_a_set, parameterSet="set", inputs={"to": "PROD_DW"})
+    assert errors_of(result) == expected
+
+
 def test_an_input_of_the_project_that_another_package_spells_differently(pytester):
     (pytester.path / "flowmap.yaml").write_text("rules: {taskflow: tf, inputs: {region: us}}")
     for name, spelling in {"first": "region", "second": "Region"}.items():
@@ -84,6 +107,12 @@ IF_GIVEN = {
     "is set": IF_SET,
     "a formula": compute("temp.db", "if ($input.to != '') then $input.to else 'DEV_DW'"),
     "the other way round": compute("temp.db", 'if($input.to = "")\nthen $temp.db\nelse $input.to'),
+    "the field alone": compute("temp.db", "if ($input.to) then $input.to else 'DEV_DW'"),
+    "not the field": compute("temp.db", "if (not($input.to)) then 'DEV_DW' else $input.to"),
+    "brackets": compute("temp.db", "if ((string-length($input.to) != 0)) then ($input.to) else ('DEV_DW')"),
+    "two tests": compute(
+        "temp.db", "if (empty($input.to) or\n($input.to = '')) then 'DEV_DW' else $input.to"
+    ),
     "its length": compute("temp.db", "if (fn:string-length($input.to) > 0) then $input.to else $temp.db"),
 }
 
@@ -117,6 +146,13 @@ def test_a_default_that_nothing_replaces(tmp_path, way):
         compute("temp.db", "if ($input.to != '' and util:isLive()) then $input.to else 'DEV_DW'"),
         branches(assign("", "input.to"), "") + IF_GIVEN["a formula"],
         branches(assign("", "input.to"), "") + IF_SET,
+        compute("temp.db", "if (not($input.to)) then $input.to else 'DEV_DW'"),
+        compute("temp.db", "if ($input.to and $input.other) then $input.to else 'DEV_DW'"),
+        compute("temp.db", "if (not($input.to or $input.to)) then $input.to else 'DEV_DW'"),
+        compute("temp.db", "if (string-length($input.to) != 7) then $input.to else 'DEV_DW'"),
+        compute("temp.db", "if ($input.to2) then $input.to else 'DEV_DW'"),
+        assign("false", "input.to") + IF_GIVEN["the field alone"],
+        assign("0", "input.to") + IF_GIVEN["the field alone"],
     ],
 )
 def test_a_default_that_may_still_be_used(tmp_path, steps):

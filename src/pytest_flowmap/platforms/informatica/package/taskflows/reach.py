@@ -24,7 +24,7 @@ from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     name_of,
     value_of,
 )
-from pytest_flowmap.platforms.informatica.package.taskflows.fallbacks import preferred_by
+from pytest_flowmap.platforms.informatica.package.taskflows.fallbacks import counts_as_given, preferred_by
 from pytest_flowmap.platforms.informatica.package.taskflows.order import LEAVING, as_linked
 
 if TYPE_CHECKING:
@@ -184,7 +184,8 @@ class _Walk:
 
     def _given_by(self, operation: "Element", values: _Values) -> Value:
         preferred = preferred_by(operation)
-        if preferred and (value := self._known(values, [preferred]).get(preferred)):
+        value = self._known(values, [preferred]).get(preferred) if preferred else None
+        if preferred and value and counts_as_given(value):
             self._read.update(element for element, _ in values[preferred])
             self.unused_defaults += operation.findall("{*}expression")
             return value
