@@ -52,7 +52,9 @@ def _allowances(case: Path) -> None:
         for number in range(1250)
     ]
     allow.append({"code": "forbidden", "subject": "hive_db:*", "reason": "timing"})
-    _compare("1,250 `allow` entries over 25,000 findings", case, {"forbid": ["etl"], "allow": allow}, 1.5)
+    found = PLAIN | {"forbid": ["etl"], "allow": [{"code": "forbidden", "subject": "*", "reason": "timing"}]}
+    _compare("A `forbid` entry that gives 25,000 findings", case, found, "")
+    _compare("1,250 `allow` entries for those, in place of one", case, {"allow": allow}, 1.5, found)
 
 
 def _stale(case: Path) -> None:
