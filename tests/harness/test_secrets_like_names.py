@@ -62,7 +62,10 @@ def test_the_value_decides_whether_a_routing_key_is_a_secret(value, shown):
 
 
 @pytest.mark.parametrize("name", ["$$ora_login", "userid", "Connect String", "$$conn_src", "LOGIN_PROD"])
-@pytest.mark.parametrize("login", ["scott/{}@ORCL", "HR/{}@db/orcl", "sys/{}@ORCL as sysdba"])
+@pytest.mark.parametrize(
+    "login",
+    ["scott/{}@ORCL", "HR/{}@db/orcl", "sys/{}@ORCL as sysdba", "scott/{}@$$tns", "scott[hr]/{}@ORCL"],
+)
 def test_a_settings_name_shows_an_oracle_login(name, login):
     assert Masker().json({name: login.format("tiger")}) == {name: login.format(MASK)}
     assert Masker().json({"name": name, "value": login.format("TIGER")})["value"] == login.format(MASK)
@@ -124,3 +127,16 @@ def test_a_golden_of_an_older_format_is_compared_with_masked_values(project, pat
     project.passes()
     export("b.csv")
     assert "Xy9secret" not in project.fails()
+
+
+@pytest.mark.parametrize("login", ["scott/{}", "'scott/{}'", "sys/{} as sysdba"])
+def test_a_login_without_a_database(login):
+    assert Masker().json({"$$ora_login": login.format("tiger")}) == {"$$ora_login": login.format(MASK)}
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"$$conn": "Sales/Oracle"}, {"login_page": "auth/start"}, {"login": "in/a/b"}, {"login": "a/b or c"}],
+)
+def test_a_path_is_no_login_without_a_database(setting):
+    assert Masker().json(setting) == setting

@@ -11,6 +11,7 @@ from pytest_flowmap.model.azure import SNOWFLAKES_SCHEME, as_snowflake_spells
 from pytest_flowmap.model.errors import Position
 from pytest_flowmap.model.locations import Kind, Location, Rename
 from pytest_flowmap.model.prefixes import BUCKET_SCHEMES, Parts, default_prefix, end_of_prefix, parts_of
+from pytest_flowmap.model.secret_data import secrets_in
 from pytest_flowmap.model.secrets import masked_text
 from pytest_flowmap.model.servers import ONE_SERVER, Servers
 from pytest_flowmap.model.text import has_word
@@ -191,6 +192,12 @@ class Table:
     def name_rows(self) -> list[tuple[str, ...]]:
         """The values of each row under `names`."""
         return [tuple(row.values.values()) for row in self.rows if row.kind == "name"]
+
+    @cached_property
+    def secrets_of_parameters(self) -> set[str]:
+        """The values that their row's parameter shows to be secrets, as `$$db_password` does."""
+        values = (value for value in self.values if value.row.parameter)
+        return secrets_in(*({value.row.parameter: value.text} for value in values))
 
     @cached_property
     def values_with_secrets(self) -> list[str]:

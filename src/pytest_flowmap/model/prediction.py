@@ -220,7 +220,8 @@ class Prediction(ViewShape):
         """Masks this run's secrets. `holders` takes the place of `secret_holders`."""
         log = self.log
         counterparts = chain(log.replacements, log.places.table.name_rows if log.places else ())
-        return Masker(holders or self.secret_holders, self.secret_keys, log.secrets, counterparts)
+        declared = chain(log.secrets, log.places.table.secrets_of_parameters if log.places else ())
+        return Masker(holders or self.secret_holders, self.secret_keys, declared, counterparts)
 
     # For a case without a table of places. The core then infers a table from the rules.
 

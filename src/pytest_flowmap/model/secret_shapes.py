@@ -141,8 +141,13 @@ _UNLIKE_A_NAME = lazy_regex(r"[\d!#%&*+?^~]")
 LOGIN_NAME = lazy_regex(r"login|logon|user_?id|dsn|conn")
 """Occurs in a name such as `$$ora_login` or `src_connect_string`, once that is in lower case."""
 _NAMES_A_LOGIN = lazy_regex(rf"""(?:{LOGIN_NAME.pattern})[\w.]*+(?: string)?[\s"'=:(]+\Z""", re.IGNORECASE)
-ORACLE_LOGIN = lazy_regex(r"""[\s"']*+[A-Za-z][\w$#]{0,127}+/([^\s/@]{1,128}+)@[\w/(]""")
+# `scott[hr]` logs in as a proxy for another user.
+_USER_AND_PASSWORD = r"""[\s"']*+[A-Za-z][\w$#]{0,127}+(?:\[[\w$#]{1,128}+\])?/([^\s/@]{1,128})"""
+ORACLE_LOGIN = lazy_regex(rf"{_USER_AND_PASSWORD}@[\w/($]")
 """The start of a setting that is named like a login. There it cannot be a table behind a link."""
+LOCAL_LOGIN = lazy_regex(rf"""{_USER_AND_PASSWORD}(?<!["'])["']?(?i: as sys\w+)?\s*\Z""")
+"""A login without a database. It looks like a path, so the name must end in `LOCAL_LOGIN_NAME`."""
+LOCAL_LOGIN_NAME = ("login", "logon", "userid", "user_id")
 # A folder's name may have a space or an `=`. A script's name has a dot, and an option a dash before it.
 _START_OF_A_FOLDER = lazy_regex(r"/[\w-]+(?: \w[\w-]*)*[ =]\Z")
 _LOOKED_BACK = 100

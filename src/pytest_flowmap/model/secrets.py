@@ -10,6 +10,8 @@ from pytest_flowmap.model.regexes import any_of, lazy_regex
 from pytest_flowmap.model.secret_context import Span, end_of_secret, strings_in_expression
 from pytest_flowmap.model.secret_shapes import (
     ASSIGNMENT,
+    LOCAL_LOGIN,
+    LOCAL_LOGIN_NAME,
     LOGIN_NAME,
     LOGINS,
     NAMED_SHAPES,
@@ -241,9 +243,14 @@ def secret_spans(name: str, text: str) -> list[Span]:
         return [(0, len(text))] if text and not _only_refers(text, name) else []
     if name and name.lower().endswith(_USER_INFO):
         return [match.span(1) for match in _AFTER_THE_USER.finditer(text)]
-    if name and _names_a_login(name) and (login := ORACLE_LOGIN.match(text)):
+    if name and _names_a_login(name) and (login := _login_in(name, text)):
         return sorted({login.span(1), *spans_in(text)})
     return sorted(spans_in(text))
+
+
+def _login_in(name: str, text: str) -> re.Match[str] | None:
+    may_be_local = name.lower().endswith(LOCAL_LOGIN_NAME)
+    return ORACLE_LOGIN.match(text) or (LOCAL_LOGIN.match(text) if may_be_local else None)
 
 
 def without_spans(text: str, spans: list[Span]) -> str:
