@@ -68,6 +68,7 @@ WITH_A_PARAMETER = {
     "the scheme too": (f"{UNLOAD} '$$out/b'", "s3://lake-{}/a"),
     "the quotes too": (f"{UNLOAD} $$out", "'s3://lake-{}/a/b'"),
     "no quotes": ("COPY INTO $$out/b FROM t", "s3://lake-{}/a"),
+    "all of it, without quotes": ("COPY INTO $$out FROM t", "s3://lake-{}/a/b"),
     "put together": ("EXPORT DATA OPTIONS (uri=CONCAT('$$out', '/a/b')) AS SELECT 1", "s3://lake-{}"),
     "the statement": ("$$out", f"{UNLOAD} 's3://lake-{{}}/a/b'"),
 }
@@ -150,6 +151,7 @@ def test_a_parameter_that_loses_the_scheme(with_a_line, uri, saved, value):
         ("COPY t FROM '$$out://reference/a'", "s3a", "s3"),
         ("COPY INTO '$$out/a' FROM t", "s3://lake-dev", "@exports"),
         ("COPY t TO '$$out/a'", "", "/data"),
+        ("COPY INTO t FROM '$$out/a'", "", "dbfs:/mnt/prod"),
         ("COPY t TO '$$out/a'", "", "$PMRootDir"),
         ("COPY t FROM '$$out/a'", "in", "new"),
         ("$$out", f"{UNLOAD} 's3://lake-dev/a'", "SELECT 1"),
@@ -157,6 +159,24 @@ def test_a_parameter_that_loses_the_scheme(with_a_line, uri, saved, value):
 )
 def test_a_parameter_that_has_the_scheme_or_needs_none(with_a_line, sql, saved, value):
     assert errors_of(with_a_line(sql, saved, value)) == []
+
+
+@pytest.mark.parametrize(
+    ("sql", "saved", "value"),
+    [
+        ("COPY INTO t FROM $$out", "s3://lake-dev/a", "s3://lake-prdo/a"),
+        ("COPY INTO $$out FROM t", "s3://lake-dev/a", "s3://lake-prdo/a"),
+        (f"{UNLOAD} $$out", "'s3://lake-dev/a'", "s3://lake-prdo/a"),
+        (f"{UNLOAD} '$$out/a'", "s3://lake-dev", "'s3://lake-prdo'"),
+    ],
+)
+def test_a_wrong_bucket_fails_with_quotes_or_without(with_a_line, sql, saved, value):
+    assert errors_of(with_a_line(sql, saved, value)) == ["misplaced"]
+
+
+def test_a_parameter_without_quotes_may_still_be_a_table(promoted):
+    result = promoted("COPY INTO $$out FROM 's3://reference/a'", out="U")
+    assert [each.after for each in result.locations if each.access == "write"] == ["S.T", "U"]
 
 
 def test_an_empty_parameter_that_starts_the_uri(with_a_line):

@@ -75,6 +75,8 @@ def test_a_lasting_table_of_the_same_name_counts(promoted):
         (SQL_SERVER, "sales.U.ix", "sales.U", []),
         (SQL_SERVER, "ix ON dbo.U", "dbo.U", []),
         (SQL_SERVER, "IF EXISTS ix ON REF.dbo.U", "REF.dbo.U", ["misplaced"]),
+        (SQL_SERVER, "[ix] ON [REF].[dbo].[U] WITH ( ONLINE = OFF )", "REF.dbo.U", ["misplaced"]),
+        (SQL_SERVER, "a ON REF.dbo.U, b ON REF.dbo.U", "REF.dbo.U", ["misplaced"]),
         (ORACLE, "EDW_DEV.ix", "EDW_DEV.ix", ["misplaced"]),
     ],
 )

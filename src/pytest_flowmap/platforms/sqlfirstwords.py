@@ -16,6 +16,7 @@ _PLAIN_FORMS = {
     rf"CREATE\s+(?:OR\s+REPLACE\s+)?{_TEMPORARY}\s+(?:IF\s+NOT\s+EXISTS\s+)?+{_NAME}": "CREATE TEMP TABLE {}",
     rf"TRUNCATE\s+TABLE\s+(?:IF\s+EXISTS\s+)?+{_NAME}": "TRUNCATE TABLE {}",
     rf"DROP\s+TABLE\s+(?:IF\s+EXISTS\s+)?+{_NAME}": "DROP TABLE {}",
+    rf"DROP\s+INDEX\s+(?:IF\s+EXISTS\s+)?+{PART}\s+ON\s+(?P<name>{TABLE})(?![^\s,])": "DROP INDEX i ON {}",
     rf"(?:{_LOADS}|INS(?:ERT)?\s+INTO\s+|BULK\s+INSERT\s+){_NAME}": "INSERT INTO {} VALUES (1)",
     rf"(?:DEL(?:ETE)?\s+FROM|MERGE\s+INTO)\s+{_NAME}": "DELETE FROM {}",
     rf"(?:UPD(?:ATE)?|DEL(?:ETE)?|MERGE)\s+{_DOTTED_NAME}": "DELETE FROM {}",

@@ -15,6 +15,9 @@ from pytest_flowmap.platforms.sqlstatements import Statement, reading_of_all, st
 # A SQL transformation's `?id?` stands for the value of a field.
 _BOUND_PORT = lazy_regex(r"\?\w+\?")
 _MAY_HAVE_FILES = lazy_regex("COPY|LOAD|EXPORT", re.IGNORECASE)
+_MAY_OMIT_QUOTES = lazy_regex(r"\s*(?:COPY|UNLOAD)\b", re.IGNORECASE)
+# A parameter that is a word or an argument by itself.
+_ALONE = lazy_regex(r"(?<![^\s=(\[,])\$[\w$]++(?![^\s)\],;\\])")
 _OPTIONAL_CLAUSE = lazy_regex(r"(?<=\n)[ \t]*(\$\$\w+)(?=[ \t]*(?:--|\r|$))", re.MULTILINE)
 
 
@@ -55,12 +58,15 @@ def files_of(run: Run, endpoint: Effective, text: str) -> list[File]:
     """The files that the SQL loads or exports, if they are in a bucket or may be."""
     if len(text) > LONGEST or not _MAY_HAVE_FILES.search(run.fill(text)):
         return []
-    with_strings = substituted(text, lambda name: _string_in(run, name))
+    with_strings = _ALONE.sub(lambda parameter: _own_string(run, parameter[0]), text)
     statements = _statements_in(run, endpoint, with_strings)
     files = (file for statement in statements for file in files_in(statement.text))
-    return [
-        file for file in files if is_in_a_bucket(run.fill(file.uri)) or has_an_unknown_start(run, file.uri)
-    ]
+    return [file for file in files if _may_be_in_a_bucket(run, file.uri)]
+
+
+def _may_be_in_a_bucket(run: Run, uri: str) -> bool:
+    # A saved value is often written as a string literal.
+    return is_in_a_bucket(run.fill(uri).lstrip("'")) or has_an_unknown_start(run, uri)
 
 
 def has_an_unknown_start(run: Run, uri: str) -> bool:
@@ -69,16 +75,28 @@ def has_an_unknown_start(run: Run, uri: str) -> bool:
     return not start or (start.startswith("$") and not all(map(is_built_in, names_in(start)[:1])))
 
 
-def _string_in(run: Run, name: str) -> str | None:
+def _own_string(run: Run, parameter: str) -> str:
     """The parameter's value, if it brings its own quotes."""
-    value = run.value_of(name)
-    return value if value and value.startswith("'") else None
+    value = run.fill(parameter)
+    return value if value.startswith("'") else parameter
+
+
+def _with_quoted_uris(run: Run, statement: Statement) -> Statement:
+    """In `COPY INTO $$path FROM t`, only the value shows that the parameter is a file and not a table."""
+
+    def quoted(parameter: re.Match[str]) -> str:
+        return f"'{parameter[0]}'" if is_in_a_bucket(run.fill(parameter[0])) else parameter[0]
+
+    if not _MAY_OMIT_QUOTES.match(statement.text):
+        return statement
+    return statement._replace(text=_ALONE.sub(quoted, statement.text))
 
 
 def _statements_in(run: Run, endpoint: Effective, text: str) -> list[Statement]:
     # Inside a block, Informatica wants a backslash before each semicolon.
     script = with_clauses(run, _without_empty_clauses(run, text)).replace("\\;", ";")
-    return statements_in(_BOUND_PORT.sub("?", script), endpoint.connector.dialect, has_parameters=True)
+    statements = statements_in(_BOUND_PORT.sub("?", script), endpoint.connector.dialect, has_parameters=True)
+    return [_with_quoted_uris(run, statement) for statement in statements]
 
 
 def _as_parsed(run: Run, endpoint: Effective, text: str) -> str:

@@ -8,6 +8,8 @@ from pytest_flowmap.platforms.sqlfiles import is_in_a_bucket
 
 # A Snowflake stage, and a folder of the agent such as `$PMRootDir`.
 _NEEDS_NO_SCHEME = ("@", "$")
+# Databricks writes these with one slash.
+_OF_THE_DATABASE = ("dbfs:/", "file:/")
 
 
 def check_files_in_sql(run: Run, log: Log) -> None:
@@ -37,7 +39,8 @@ def _without_its_scheme(exported: Address, run: Run) -> str | None:
     if has_an_unknown_start(run, template) or is_in_a_bucket(uri) or uri.startswith(_NEEDS_NO_SCHEME):
         return None
     # If the source has no value, the statement may be one that takes a local path.
-    return None if exported.text is None and is_absolute(uri) else name
+    is_local = is_absolute(uri) or uri.startswith(_OF_THE_DATABASE)
+    return None if exported.text is None and is_local else name
 
 
 def _with_its_own_quotes(file: Address, run: Run) -> str | None:
