@@ -1,5 +1,7 @@
 """Rows of places that name a parameter."""
 
+from random import Random
+
 import pytest
 
 from tests.informatica.assets import FILES, ORACLE, REDSHIFT, S3, SNOWFLAKE, package, source, target
@@ -220,6 +222,100 @@ def test_derive_keeps_the_slashes_of_parameters_side_by_side(tmp_path, template,
     assert result.findings == []
     lines = result.real.prediction.deployment()["sales.param"].decode().splitlines()
     assert [line for line in lines if line.startswith(("$$b", "$$c"))] == [f"$$b={b.format('prd')}"]
+
+
+def lines_of(result):
+    return result.real.prediction.deployment().get("sales.param", b"").decode().splitlines()
+
+
+def in_database(template):
+    return target(SNOWFLAKE, "T", {"Database": template, "Schema": "S"})
+
+
+@pytest.mark.parametrize(
+    ("step", "saved", "rows", "expected"),
+    [
+        (in_folder("$$a$$b"), "lake-dev/", {"storage": [LAKE]}, "$$a=lake-prd/"),
+        (in_database("$$a$$b"), "D_", {"databases": [{"dev": "D_live", "prod": "P_live"}]}, "$$a=P_"),
+    ],
+    ids=["folder", "database"],
+)
+def test_derive_sets_a_parameter_before_one_that_a_line_sets(tmp_path, step, saved, rows, expected):
+    (tmp_path / "sales.param").write_text("$$b=live")
+    result = derived(tmp_path, package(step, a=saved, b="live"), rows, parameterFile="sales.param")
+    assert result.findings == []
+    assert [line for line in lines_of(result) if line.startswith("$$a")] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("template", "b", "source_name", "name"),
+    [
+        ("$$a$$b", "_DEV", "SALES_DEV", "SALES"),
+        ("$$a$$b", "_DEV", "SALES_DEV", "MART_PRD"),
+        ("$$a-$$b", "DEV", "SALES-DEV", "BIG-MART-PRD"),
+    ],
+)
+def test_derive_does_not_guess_how_to_divide_a_name(tmp_path, template, b, source_name, name):
+    assets = package(in_database(template), a="SALES", b=b)
+    result = derived(tmp_path, assets, {"databases": [{"dev": source_name, "prod": name}]})
+    only(result, "error", "misplaced", "`$$a` and `$$b` give that name together")
+    assert not [line for line in lines_of(result) if line.startswith(("$$a", "$$b"))]
+
+
+@pytest.mark.parametrize(
+    ("template", "saved", "name", "expected"),
+    [("$$a$$b", "-DEV", "SALES-PRD", ["$$b=-PRD"]), ("$$a-$$b", "DEV", "MART-PRD", ["$$a=MART", "$$b=PRD"])],
+)
+def test_derive_divides_a_name_where_there_is_one_way(tmp_path, template, saved, name, expected):
+    assets = package(in_database(template), a="SALES", b=saved)
+    result = derived(tmp_path, assets, {"databases": [{"dev": "SALES-DEV", "prod": name}]})
+    assert result.findings == []
+    assert [line for line in lines_of(result) if line.startswith(("$$a", "$$b"))] == expected
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_wherever_a_path_is_cut_derive_changes_one_parameter_or_fails(tmp_path, seed):
+    dice = Random(seed)
+    words = ["/data/", "lake", "-", "dev", "/", "in", "/", "orders"]
+    first, second = sorted(dice.sample(range(1, len(words)), 2))
+    saved = dict(zip("abc", map("".join, (words[:first], words[first:second], words[second:])), strict=True))
+    kept = dice.choice("abc")
+    (tmp_path / "sales.param").write_text(f"$${kept}={saved[kept]}")
+    rules = {"parameterFile": "sales.param"} if seed % 2 else {}
+    place = dice.choice(["/data/lake-prd", "/data/big-lake-prd", "/data/live"])
+    assets = package(in_folder("$$a$$b$$c", is_local=True), **saved)
+    result = derived(tmp_path, assets, {"storage": [{"dev": "/data/lake-dev", "prod": place}]}, **rules)
+    values = dict(line[2:].split("=") for line in lines_of(result) if line.startswith("$$"))
+    changed = {name: value for name, value in values.items() if value != saved.get(name)}
+    if errors_of(result):
+        assert changed == {}
+    else:
+        assert len(changed) == 1
+        assert "".join((saved | changed).values()) == f"{place}/in/orders"
+
+
+@pytest.mark.parametrize(("saved", "place"), [("lake-dev/", "lake-prd"), ("lake-dev/old/", "lake-prd/live")])
+def test_a_parameter_that_loses_its_slash_runs_into_the_next(tmp_path, saved, place):
+    (tmp_path / "sales.param").write_text(f"$$b={place}")
+    assets = package(in_folder("$$b$$c"), b=saved, c="in")
+    result = derived(tmp_path, assets, {"storage": [for_b(f"s3://{place}")]}, parameterFile="sales.param")
+    only(result, "error", "misplaced", f"Write `$$b={place}/`")
+
+
+@pytest.mark.parametrize(("template", "folder"), [("$$b$$c", "lake/in"), ("$$b-raw/$$c", "lake-raw/in")])
+def test_derive_ends_a_bucket_before_the_next_word(tmp_path, template, folder):
+    result = derived(tmp_path, package(in_folder(template), b="", c="in"), {"storage": [for_b("s3://lake")]})
+    assert result.findings == []
+    assert [each.after for each in result.locations if each.kind == "storage"] == [f"{folder}/a.csv"]
+
+
+@pytest.mark.parametrize("saved", ["", "DevSecret123"])
+@pytest.mark.parametrize("password", ["Pr0dSecret99", "tiger"])
+def test_the_row_of_a_secret_parameter_is_masked(tmp_path, saved, password):
+    command = {"postProcessingCmd": "load.sh $$db_password"}
+    assets = package(source(ORACLE, "T"), keys=command, db_password=saved)
+    result = derived(tmp_path, assets, {"names": [{"parameter": "$$db_password", "prod": password}]})
+    only(result, "error", "misplaced", "In prod it must be `********`")
 
 
 def test_the_row_of_a_parameter_whose_folders_are_inside_another(tmp_path):

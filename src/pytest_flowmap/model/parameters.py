@@ -18,7 +18,7 @@ def _values_in(location: Location) -> dict[str, str | None]:
 def has_value(location: Location, row: Row, value: str) -> bool:
     """Whether the row's parameter has this value. It may decide any part of the location."""
     text = _values_in(location).get(row.parameter or "")
-    if text == "":
+    if text == "" or _runs_on(location, value):
         return False
     if text and is_a_windows_path(location.after or ""):
         text, value = text.casefold(), value.casefold()
@@ -30,6 +30,17 @@ def has_value(location: Location, row: Row, value: str) -> bool:
     names = parts_of(location.kind, location.after or "", location.keeps_case).names
     is_in_text = any(names[at : at + len(wanted)] == wanted for at in range(len(names)))
     return wanted[: len(given)] == given and is_in_text
+
+
+def _runs_on(location: Location, value: str) -> bool:
+    """Whether a whole path runs into the word after it, as `s3://lake` does in `lakein/a.csv`."""
+    if location.kind != "storage" or not value[-1:].isalnum():
+        return False
+    wanted = parts_of("storage", value)
+    names = parts_of("storage", location.after or "").names[: len(wanted.names)]
+    if not wanted.is_rooted or len(names) < len(wanted.names) or names[:-1] != wanted.names[:-1]:
+        return False
+    return names[-1].startswith(wanted.names[-1]) and names[-1][len(wanted.names[-1]) :][:1].isalnum()
 
 
 def decides_start(location: Location, parameter: str) -> bool:
@@ -54,8 +65,14 @@ def move_by(row: Row, location: Location, places: Places, value: str) -> Move:
     given = _values_in(location).get(row.parameter or "")
     wanted = with_start(location.kind, given or "", row.values.get(places.source), value)
     separator = "." if location.kind == "database" else "/"
+    if wanted == value and _runs_on(location, value) and _spells(given or "", value):
+        wanted += separator
     incomplete = f"{value.rstrip(_SLASHES)}{separator}…"
     return Move(location, places.rename_of(row), wanted or incomplete, is_complete=wanted is not None)
+
+
+def _spells(text: str, path: str) -> bool:
+    return parts_of("storage", text).names == parts_of("storage", path).names
 
 
 def with_start(kind: Kind, text: str, old: str | None, new: str) -> str | None:

@@ -29,11 +29,11 @@ def name_of(match: re.Match[str]) -> str:
 
 
 def names_in(text: str) -> list[str]:
-    return [name for _, name, _ in _pieces(text)[0]] if "$" in text else []
+    return [name for _, name, _ in pieces_of(text)[0]] if "$" in text else []
 
 
 @lru_cache(maxsize=8192)
-def _pieces(text: str) -> tuple[list[tuple[str, str, str]], str]:
+def pieces_of(text: str) -> tuple[list[tuple[str, str, str]], str]:
     """For each parameter: the text before it, its name and its spelling. Then the text after the last.
 
     The result is kept, since a long query is filled in many times.
@@ -49,7 +49,7 @@ def substituted(text: str, value_of: Callable[[str], str | None]) -> str:
     """A name whose value is None stays as it is."""
     if "$" not in text:
         return text
-    pieces, end = _pieces(text)
+    pieces, end = pieces_of(text)
     result: list[str] = []
     for before, name, spelling in pieces:
         value = value_of(name)

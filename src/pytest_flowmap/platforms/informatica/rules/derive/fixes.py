@@ -17,23 +17,14 @@ from pytest_flowmap.platforms.informatica.apply.addresses import is_absolute
 from pytest_flowmap.platforms.informatica.apply.parameters import FROM_STEP
 from pytest_flowmap.platforms.informatica.apply.state import Address, Run
 from pytest_flowmap.platforms.informatica.package import assets as kinds
-from pytest_flowmap.platforms.informatica.package.names import (
-    PARAMETER,
-    is_built_in,
-    name_of,
-    names_in,
-    substituted,
-)
+from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in
 from pytest_flowmap.platforms.informatica.result.locations import Origin
+from pytest_flowmap.platforms.informatica.rules.derive.templates import Template
 from pytest_flowmap.platforms.informatica.rules.parameter_file import Line
 from pytest_flowmap.platforms.informatica.target import Group
 from pytest_flowmap.platforms.sql import without_comments
 
 _SLASHES = "/\\"
-_MOST_PARAMETERS = 5
-_NESTING = 3
-# The slash at the end of a value, unless the text ends there or the pattern's next slash stands for it.
-_OWN_LAST_SLASH = r"(?:[/\\]+|$|(?=[/\\]))"
 _QUOTE = r"""["`\[\]]?"""
 _SEPARATOR = rf"{_QUOTE}(?:%2F)?[./\\]{_QUOTE}"
 
@@ -45,6 +36,8 @@ class Fix(Struct, frozen=True):
     """A parameter whose value spells out the location: an object, or a query."""
     mapping: tuple[Group, str, str] | None = None
     """The saved name that the import must map, and the name in the target."""
+    to_set_by_hand: tuple[str, ...] = ()
+    """Parameters that share one name, where nothing shows how to divide the new name between them."""
 
 
 def reads_a_file(run: Run) -> bool:
@@ -95,8 +88,8 @@ def fix_for(origin: Origin, move: Move, *, may_edit: bool, prefers_import: bool 
     if address is None or endpoint is None:
         return None
     in_bucket_name = names_in(endpoint.saved.properties.get("bucket", ""))
-    if values := _values_for(run, address, move, can_set, in_bucket_name):
-        return Fix(values)
+    if fix := _by_values(run, address, move, can_set, in_bucket_name):
+        return fix
     spelled_in = [name for name in address.parameters if name not in names_in(address.template)]
     for name in filter(can_set, spelled_in if move.row.old else []):
         if renamed(written_value(run, name), [move.row]) != written_value(run, name):
@@ -116,6 +109,9 @@ def in_words(origin: Origin, move: Move | None, *, has_request: bool) -> str:
         if has_request:  # a case may not have `importMapping` beside it
             return f"Map it to the id of `{new}` in the request's `objectSpecification`"
         return f"Map it at the import, with `{old}: {new}` in `rules.importMapping.{group}`"
+    if fix.to_set_by_hand:
+        names = " and ".join(f"`{name}`" for name in fix.to_set_by_hand)
+        return f"{names} give that name together, and only you know how to divide it. Set both yourself"
     values = fix.values
     if fix.to_rewrite:
         values = {fix.to_rewrite: renamed(written_value(run, fix.to_rewrite), [move.row])}
@@ -153,32 +149,27 @@ def _without_a_fix(origin: Origin, move: Move | None) -> str:
     return f"{problem}. {fix}, and export again"
 
 
-def _values_for(
+def _by_values(
     run: Run, address: Address, move: Move, can_set: Callable[[str], bool], in_bucket_name: list[str]
-) -> dict[str, str]:
-    """For the parameters that the address is put together from. Empty if no values would do."""
-    if move.row.parameter:
-        name = move.row.parameter
-        return {name: _value_by_its_row(run, name, address, move.wanted)} if can_set(name) else {}
-
-    def fixed_value(name: str) -> str | None:
-        setting = run.setting(name)
-        return setting.value if setting and not can_set(name) else None
-
-    template = address.template
-    for _ in range(_NESTING):
-        template = substituted(template, fixed_value)
-    solve = partial(_solved, run, template, move.wanted, address.kind == "storage", can_set)
-    values = solve()
+) -> Fix | None:
+    """Sets the parameters that the address is put together from. None if no values would do."""
+    if name := move.row.parameter:
+        return Fix({name: _value_by_its_row(run, name, address, move.wanted)}) if can_set(name) else None
+    template = Template(run, address.template, can_set, is_path=address.kind == "storage")
+    values = template.solved(move.wanted)
     if len(values) < 2:
-        return values
+        return Fix(values) if values else None
     # `$$root/$$dir` can be split in several ways. The one that changes a single parameter is meant.
     first = next(iter(values))
-    start = run.fill(template[: template.find(first) + len(first)])
+    start = template.up_to(first)
     covers_the_row = len(_segments(start, move.row)) >= len(_segments(move.row.old or "", move.row))
-    if covers_the_row and first not in in_bucket_name and (alone := solve(only=first, may_deepen=True)):
-        return alone
-    return next(filter(None, (solve(only=name, may_deepen=False) for name in reversed(values))), values)
+    if covers_the_row and first not in in_bucket_name and (alone := template.solved(move.wanted, first)):
+        return Fix(alone)
+    for name in reversed(values):
+        if alone := template.solved(move.wanted, name, may_deepen=False):
+            return Fix(alone)
+    unclear = template.split_by_a_guess(values)
+    return Fix(to_set_by_hand=unclear) if unclear else Fix(values)
 
 
 def _value_by_its_row(run: Run, name: str, address: Address, wanted: str) -> str:
@@ -198,78 +189,6 @@ def written_like(old_value: str, value: str, *, starts_a_uri: bool = False) -> s
     elif old_uri and not is_absolute(value):
         value = f"{old_uri.scheme}://{value}"
     return f"'{value}'" if old_value.startswith("'") else value
-
-
-def _solved(
-    run: Run,
-    template: str,
-    wanted: str,
-    is_path: bool,
-    can_set: Callable[[str], bool],
-    only: str | None = None,
-    may_deepen: bool = True,
-) -> dict[str, str]:
-    """Matches the wanted text with the template. Each parameter keeps its value if it can.
-
-    With `only`, the others must keep theirs. Without `may_deepen`, a single folder stays a single one.
-    """
-    matches = [match for match in PARAMETER.finditer(template) if not is_built_in(match[0])]
-    matches = [match for match in matches if can_set(name_of(match))]
-    names = list(dict.fromkeys(map(name_of, matches)))
-    if not 0 < len(names) <= _MOST_PARAMETERS:
-        return {}
-    edges: dict[str, tuple[str, str, str]] = {}
-    pattern, done = "", 0
-    for match in matches:
-        name = name_of(match)
-        pattern += _literal(template[done : match.start()])
-        group, done = f"p{names.index(name)}", match.end()
-        is_repeated = name in edges
-        value = run.value_of(name)
-        start, core, end = edges.setdefault(name, _without_slashes(value or "", is_first=match.start() == 0))
-        if start:
-            pattern += r"[/\\]*"
-        # An empty parameter shows by its name, or not at all if it is only a piece of a folder or table.
-        kept = re.escape(core) if core else f"{re.escape(name)}|"
-        if is_repeated:
-            # The row may move only the first use, as in `EDW_$$env.S.STG_$$env`. The later one follows it.
-            pattern += f"(?:(?P={group})|{kept})"
-        elif only in (None, name):
-            anything = _replacement_for(core, is_path, may_deepen=may_deepen)
-            pattern += f"(?P<{group}>{kept}|{anything})" if core else f"(?P<{group}>{anything}|)"
-        else:
-            pattern += f"(?P<{group}>{kept})"
-        if end and not template.startswith(tuple(_SLASHES), done):
-            pattern += _OWN_LAST_SLASH
-    found = re.fullmatch(pattern + _literal(template[done:]), wanted, 0 if is_path else re.IGNORECASE)
-    if found is None:
-        return {}
-    values = {}
-    for number, name in enumerate(names):
-        start, core, end = edges[name]
-        # A location shows a parameter that has no value by its name.
-        if found[f"p{number}"] not in (core, name):
-            values[name] = start + found[f"p{number}"] + end
-    return values
-
-
-def _replacement_for(value: str, is_path: bool, *, may_deepen: bool) -> str:
-    """The pattern of what a parameter's value may become."""
-    if not is_path:
-        return ".+?" if "." in value else r"[^.]+?"
-    return ".+?" if may_deepen or re.search(r"[/\\]", value) else r"[^/\\]+?"
-
-
-def _literal(text: str) -> str:
-    return r"[/\\]+".join(map(re.escape, re.split(r"[/\\]+", text)))
-
-
-def _without_slashes(value: str, *, is_first: bool) -> tuple[str, str, str]:
-    """The slashes at its start, the rest, and those at its end. An address has one between its parts."""
-    core = value.rstrip(_SLASHES)
-    end = value[len(core) :]
-    rest = core if is_first else core.lstrip(_SLASHES)
-    return core[: len(core) - len(rest)], rest, end
 
 
 def renamed(text: str, rows: Iterable[Rename]) -> str:
