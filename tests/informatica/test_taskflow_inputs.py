@@ -87,6 +87,36 @@ def test_a_line_of_the_set_that_another_taskflow_spells_differently(tmp_path, te
     assert errors_of(result) == expected
 
 
+def beside_an_untested_taskflow(folder, text, its_set="set"):
+    tested = "<parameterSet>set</parameterSet>" + inputs(to="", region="eu")
+    untested = f"<parameterSet>{its_set}</parameterSet>" + inputs(batch="1", regions="all", Region="eu")
+    (folder / "set").write_text(text)
+    flows = taskflow("tf", load("{$input.to}"), tested), taskflow("second", "", untested)
+    return run(folder, *flows, parameterSet="set", taskflow="tf", inputs={"to": "PROD_DW"})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("$$batch=500", []),
+        ("batch=500", []),
+        ("#USE_SECTIONS\n$$batch=500", []),
+        ("$$regions=us\n$$region=us", []),
+        ("$$regions=us", ["unused-rule"]),
+        ("$$Region=us", ["unused-rule"]),
+        ("$$batch=500\n$$area=us", ["unused-rule"]),
+        (f"{OWN_SECTION}$$batch=500", ["unused-rule"]),
+    ],
+)
+def test_a_line_that_is_an_input_of_an_untested_taskflow(tmp_path, text, expected):
+    assert errors_of(beside_an_untested_taskflow(tmp_path, text)) == expected
+
+
+@pytest.mark.parametrize("its_set", ["", "another"])
+def test_a_line_is_not_for_a_taskflow_that_does_not_read_the_set(tmp_path, its_set):
+    assert errors_of(beside_an_untested_taskflow(tmp_path, "$$batch=500", its_set)) == ["unused-rule"]
+
+
 def test_an_input_of_the_project_that_another_package_spells_differently(pytester):
     (pytester.path / "flowmap.yaml").write_text("rules: {taskflow: tf, inputs: {region: us}}")
     for name, spelling in {"first": "region", "second": "Region"}.items():

@@ -237,9 +237,13 @@ class UnusedLines:
         state = self._state
         if file is not state.rules.parameter_set or line.parameter in state.package.parameter_names:
             return []
-        # The lines above the first heading are for these taskflows, unless the set shows that it has others.
+        # A line above the first heading is for these taskflows, unless the set or the package shows others.
         tested = {flow.heading for flow in state.selection.flows}
-        is_for_all = line.section == file.top.heading and tested.issuperset(file.named)
+        is_for_all = (
+            line.section == file.top.heading
+            and tested.issuperset(file.named)
+            and line.parameter.lstrip("$") not in state.selection.inputs_of_others
+        )
         left: list[str] = []
         for flow, defaults in state.selection.defaults.items():
             own = file.named.get(flow.heading)

@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
 
+from propcache import cached_property
+
 from pytest_flowmap.files.node import Node
 from pytest_flowmap.model.errors import FlowmapError
 from pytest_flowmap.model.log import Log
@@ -89,6 +91,14 @@ class Selection:
             if asset not in self.flows and (flow := self._package.taskflow(asset, [])):
                 for secret in secrets_of(flow, {}, [{}]):
                     self._log.secret(secret)
+
+    @cached_property
+    def inputs_of_others(self) -> set[str]:
+        """The inputs of the untested taskflows that share a parameter set with a tested one."""
+        sets = {flow.parameter_set for flow in self.flows.values() if flow.parameter_set}
+        untested = (each for each in self._package.export.of_kind(*kinds.TASKFLOWS) if each not in self.flows)
+        flows = (self._package.taskflow(asset, []) for asset in untested)
+        return {name for flow in flows if flow and flow.parameter_set in sets for name in flow.inputs}
 
     def untested_starts(self) -> Iterator[Start]:
         """How the taskflows that `rules.taskflow` does not name would start the chosen tasks."""
