@@ -6,6 +6,7 @@ from tests.informatica.support import errors_of, found, only
 from tests.informatica.test_taskflow_order import assign, databases, jump
 from tests.informatica.test_taskflow_paths import (
     INNER,
+    TABLE,
     call,
     decision,
     inputs,
@@ -82,6 +83,42 @@ def test_a_later_step_that_starts_the_task_in_another_way(tmp_path):
 @pytest.mark.parametrize(("value", "expected"), [("prdo", ["dropped"]), ("prod2", []), ("preprod", [])])
 def test_a_misspelt_branch_that_is_the_only_one(tmp_path, value, expected):
     assert errors_of(in_prod(tmp_path, only_for(value, CALL_INNER), INNER)) == expected
+
+
+def with_one_branch(folder, branch, given, after="", **options):
+    flow = taskflow("tf", RIGHT + only_for(branch, CALL_INNER) + after, inputs(env="dev", to=""))
+    return errors_of(run(folder, flow, INNER, inputs={"env": given, "to": "PROD_DW"}, **options))
+
+
+@pytest.mark.parametrize(
+    ("branch", "given", "expected"),
+    [
+        ("production", "prod", ["dropped"]),
+        ("PRODUCTION", "Prod", ["dropped"]),
+        ("live", "prod", ["dropped"]),
+        ("prd", "prod", ["dropped"]),
+        ("prod", "production", ["dropped"]),
+        ("production", "production", []),
+        ("development", "prod", []),
+        ("non-production", "prod", []),
+        ("production_eu", "prod", []),
+        ("live", "rehearsal", []),
+        ("prod", "none", []),
+    ],
+)
+def test_a_lone_branch_for_another_name_of_the_environment(tmp_path, branch, given, expected):
+    assert with_one_branch(tmp_path, branch, given) == expected
+
+
+def test_another_name_of_the_environment_beside_a_branch_that_does_the_same(tmp_path):
+    assert with_one_branch(tmp_path, "production", "prod", only_for("prod", CALL_INNER)) == []
+
+
+def test_a_usual_name_that_is_an_environment_of_its_own(tmp_path):
+    places = {
+        kind: [row | {"live": f"Live_{kind}"} for row in table_rows] for kind, table_rows in TABLE.items()
+    }
+    assert with_one_branch(tmp_path, "live", "prod", places=places) == []
 
 
 def test_a_decision_in_a_sub_taskflow(tmp_path):

@@ -10,12 +10,9 @@ from operator import and_
 from msgspec.structs import replace
 
 from pytest_flowmap.checks.evidence import TableEvidence
-from pytest_flowmap.checks.places.environments import (
-    environments_named_in,
-    is_production,
-    with_connection_names,
-)
+from pytest_flowmap.checks.places.environments import with_connection_names
 from pytest_flowmap.checks.places.rows import how_to_share
+from pytest_flowmap.model.environments import environments_named_in, is_production
 from pytest_flowmap.model.locations import ON_A_SERVER
 from pytest_flowmap.model.placeholders import NO_VALUE
 from pytest_flowmap.model.placement import Placement

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pytest_flowmap.checks.blame import is_for_an_outer_row, rule_that_misplaced
 from pytest_flowmap.checks.evidence import TableEvidence
-from pytest_flowmap.checks.places.environments import is_production
+from pytest_flowmap.model.environments import is_production
 from pytest_flowmap.model.locations import Location
 from pytest_flowmap.model.placement import Placement
 from pytest_flowmap.model.places import SECTION_OF, SHARED, Row, Value

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pytest_flowmap.checks.evidence import TableEvidence
 from pytest_flowmap.checks.inferred.names import names_of
-from pytest_flowmap.checks.places.environments import environments_named_in
 from pytest_flowmap.checks.textsearch import mentions_of
+from pytest_flowmap.model.environments import environments_named_in
 from pytest_flowmap.model.locations import DecidingText, Location
 from pytest_flowmap.model.placement import Placement
 from pytest_flowmap.model.places import SECTION_OF, SHARED, Places

@@ -21,6 +21,8 @@ class Gap(NamedTuple):
     title: str
     branches: dict[str, list[Started]]
     """What is started for each value that is tested for."""
+    given: frozenset[str]
+    """The values that the tested fields have in this run."""
 
 
 def gaps_in(unreached: Unreached) -> Iterator[Gap]:
@@ -34,17 +36,18 @@ def gaps_in(unreached: Unreached) -> Iterator[Gap]:
         if fields.isdisjoint(with_a_branch):
             by_fields.setdefault(fields, []).append(decision)
         else:
-            yield _gap_of([decision])
-    yield from map(_gap_of, by_fields.values())
+            yield _gap_of([decision], unreached)
+    yield from (_gap_of(decisions, unreached) for decisions in by_fields.values())
 
 
-def _gap_of(decisions: "Sequence[Element]") -> Gap:
+def _gap_of(decisions: "Sequence[Element]", unreached: Unreached) -> Gap:
     branches: dict[str, list[Started]] = {}
     for decision in decisions:
         for path, condition in conditions_of(decision).items():
             if condition is not None:
                 branches.setdefault(tested_by(condition)[1], []).extend(starts_in(path))
-    return Gap(title_of(decisions[0]), branches)
+    given = frozenset(value for decision in decisions for value in unreached.tested[decision])
+    return Gap(title_of(decisions[0]), branches, given)
 
 
 def _fields_of(decision: "Element") -> frozenset[str]:

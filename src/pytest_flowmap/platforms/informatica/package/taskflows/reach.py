@@ -6,6 +6,7 @@ These parts are not checked, so in every doubt a part counts as reached.
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_flowmap.model.regexes import lazy_regex
@@ -47,6 +48,8 @@ class Unreached(NamedTuple):
     """The Decision steps in which a condition is true."""
     unmatched: "tuple[Element, ...]" = ()
     """The Decision steps in which no condition is true."""
+    tested: "Mapping[Element, frozenset[str]]" = MappingProxyType({})
+    """For each of those Decision steps, the values that its fields have."""
 
     @property
     def is_decided(self) -> bool:
@@ -90,7 +93,7 @@ def unreached_in(taskflow: "Element", known: Mapping[str, str]) -> Unreached:
             if path not in taken and walk.reached.isdisjoint(path):
                 parts.append(path)
     elements = frozenset(element for part in parts for element in part.iter())
-    return Unreached(elements, tuple(matched), tuple(unmatched))
+    return Unreached(elements, tuple(matched), tuple(unmatched), walk.tested)
 
 
 class _Walk:
@@ -109,6 +112,7 @@ class _Walk:
         self.skipped: list[Element] = []
         self.decided: dict[Element, list[Element]] = {}
         """The paths taken by each Decision step that could be evaluated."""
+        self.tested: dict[Element, frozenset[str]] = {}
         self.unused_defaults: list[Element] = []
         """The formulas whose preferred field is sure to have a value."""
         start = self._at_the_start(known)
@@ -202,6 +206,7 @@ class _Walk:
             taken, may_take_none = list(conditions), None not in conditions.values()
         else:
             self.decided[decision], may_take_none = taken, not taken
+            self.tested[decision] = frozenset(filter(None, known.values()))
         ends = [self._along(path, values if path in taken else None) for path in conditions]
         return _joined([*ends, values] if may_take_none else ends)
 
