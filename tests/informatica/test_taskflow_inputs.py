@@ -4,7 +4,7 @@ import pytest
 
 from fixtures.informatica.builder import export, zipped
 from tests.informatica.support import errors_of, found, only
-from tests.informatica.test_taskflow_order import assign, branches, databases
+from tests.informatica.test_taskflow_order import assign, branches, databases, task
 from tests.informatica.test_taskflow_paths import (
     TASK,
     USE,
@@ -143,6 +143,10 @@ IF_GIVEN = {
     "two tests": compute(
         "temp.db", "if (empty($input.to) or\n($input.to = '')) then 'DEV_DW' else $input.to"
     ),
+    "trimmed": compute("temp.db", "if (fn:normalize-space($input.to) != '') then $input.to else 'DEV_DW'"),
+    "its trimmed length": compute(
+        "temp.db", "if (string-length(normalize-space( $input.to )) = 0) then 'DEV_DW' else $input.to"
+    ),
     "its length": compute("temp.db", "if (fn:string-length($input.to) > 0) then $input.to else $temp.db"),
 }
 
@@ -183,7 +187,71 @@ def test_a_default_that_nothing_replaces(tmp_path, way):
         compute("temp.db", "if ($input.to2) then $input.to else 'DEV_DW'"),
         assign("false", "input.to") + IF_GIVEN["the field alone"],
         assign("0", "input.to") + IF_GIVEN["the field alone"],
+        compute("input.to", "' '") + IF_GIVEN["trimmed"],
+        compute("temp.db", "if (normalize-space($input.other) != '') then $input.to else 'DEV_DW'"),
+        compute("temp.db", "if (normalize-space($input.to) = '') then $input.to else 'DEV_DW'"),
     ],
 )
 def test_a_default_that_may_still_be_used(tmp_path, steps):
     assert "leftover" in errors_of(run(tmp_path, with_a_default(steps), inputs={"to": "PROD_DW"}))
+
+
+def in_the_step(formula, to="task/inout[1]/db"):
+    return task(f'<operation source="formula" to="{to}"><expression>{formula}</expression></operation>')
+
+
+def for_a_sub_taskflow(formula):
+    given = f'<parameter name="db" source="formula"><expression>{formula}</expression></parameter>'
+    return f"<subflow><subflowGUID>{CALLED.guid}</subflowGUID><input>{given}</input></subflow>"
+
+
+CALLED = taskflow("called", load("{$input.db}"), inputs(db=""))
+OR_DEV = "if ($input.to != '') then $input.to else 'DEV_DW'"
+HANDING_ON = {
+    "a task's step": in_the_step,
+    "a sub-taskflow's step": for_a_sub_taskflow,
+    "a part of the task's field": lambda formula: compute("temp.Load[1]/inout[1]/db", formula) + task(),
+}
+
+
+def run_steps(folder, steps, *, default="", **given):
+    flow = taskflow("tf", steps, inputs(to="", other="") + temporary(db=default))
+    return run(folder, flow, CALLED, taskflow="tf", inputs=given)
+
+
+@pytest.mark.parametrize("step", HANDING_ON.values(), ids=HANDING_ON)
+def test_a_default_in_the_value_that_a_step_hands_on(tmp_path, step):
+    result = run_steps(tmp_path, step(OR_DEV), to="PROD_DW")
+    assert (found(result), databases(result)) == ([], ["PROD_DW"])
+    assert "misplaced" in errors_of(run_steps(tmp_path, step(OR_DEV), to="DEV_DW"))
+    or_a_field = step(OR_DEV.replace("'DEV_DW'", "$temp.db"))
+    assert found(run_steps(tmp_path, or_a_field, default="DEV_DW", to="PROD_DW")) == []
+    assert "leftover" in errors_of(run_steps(tmp_path, or_a_field, default="DEV_DW"))
+    assert errors_of(run_steps(tmp_path, or_a_field + USE, default="DEV_DW", to="PROD_DW")) == ["misplaced"]
+
+
+@pytest.mark.parametrize("step", HANDING_ON.values(), ids=HANDING_ON)
+@pytest.mark.parametrize(
+    ("before", "formula", "given"),
+    [
+        ("", OR_DEV, {}),
+        ("", OR_DEV, {"to": ""}),
+        ("", OR_DEV.replace("!=", "="), {"to": "PROD_DW"}),
+        ("", OR_DEV.replace("($input.to", "($input.other"), {"to": "PROD_DW"}),
+        (branches(assign("", "input.to"), ""), OR_DEV, {"to": "PROD_DW"}),
+    ],
+)
+def test_a_default_that_a_step_may_still_hand_on(tmp_path, step, before, formula, given):
+    assert "leftover" in errors_of(run_steps(tmp_path, before + step(formula), **given))
+
+
+@pytest.mark.parametrize("step", HANDING_ON.values(), ids=HANDING_ON)
+def test_a_given_input_that_is_changed_after_the_step(tmp_path, step):
+    assert errors_of(run_steps(tmp_path, step(OR_DEV) + assign("PROD_DW", "input.to"), to="DEV_DW"))
+
+
+@pytest.mark.parametrize(
+    "steps", [in_the_step(OR_DEV, "task/other"), compute("temp.Load[1]/other", OR_DEV) + task()]
+)
+def test_a_formula_whose_value_is_not_followed_is_still_searched(tmp_path, steps):
+    assert "leftover" in errors_of(run_steps(tmp_path, steps, to="PROD_DW"))

@@ -15,6 +15,7 @@ Value = str | None
 Sets = Literal["parameter", "connection", "object", "parameterFileName", "parameterFileDir"]
 
 RUNTIME_OF_A_STEP = "Runtime Environment"
+OPERATIONS = "{*}serviceInput/{*}parameter/{*}operation"
 _LONGEST_VALUE = 100_000
 FIELD = lazy_regex(r"\{\$((?:input|temp)\.[\w-]+)\}")
 _FILE = lazy_regex(r"/taskProperties(?:\[1\])?/(parameterFileName|parameterFileDir)$")
@@ -87,9 +88,9 @@ def started_by(step: "Element") -> Started | None:
     return None if guid is None else Started(guid.strip())
 
 
-def assignment_by(operation: "Element") -> Assignment | None:
+def assignment_by(operation: "Element", unreached: "Set[Element]" = frozenset()) -> Assignment | None:
     """What the operation sets in a task, if anything."""
-    path, value = operation.get("to", ""), value_of(operation)
+    path, value = operation.get("to", ""), value_in_a_run(operation, unreached)
     if match := _FILE.search(path):
         return Assignment(
             "parameterFileName" if match[1] == "parameterFileName" else "parameterFileDir", value
@@ -98,6 +99,13 @@ def assignment_by(operation: "Element") -> Assignment | None:
         return Assignment("connection" if match[3] == "connection" else "object", value, match[2], match[1])
     match = _PARAMETER.search(path)
     return Assignment("parameter", value, match[1]) if match else None
+
+
+def handed_on_by(step: "Element") -> "list[Element]":
+    """The elements with which the step gives values to the task or sub-taskflow that it starts."""
+    if name_of(step) == "service" and starts_a_task(step):
+        return list(filter(assignment_by, step.iterfind(OPERATIONS)))
+    return [] if step.find("{*}subflowGUID") is None else step.findall("{*}input/{*}parameter")
 
 
 def commands_of(service: "Element") -> list[tuple[str, str]]:
@@ -133,7 +141,7 @@ def setters_in(flow: "Element", unreached: "Set[Element]") -> dict[str, list[Set
         if operation not in unreached:
             title = title_of(steps[operation]) if operation in steps else ""
             setters.setdefault(operation.get("to", ""), []).append(
-                Setter(_set_by(operation, unreached), title)
+                Setter(value_in_a_run(operation, unreached), title)
             )
     for operation in operations:
         # A field stays empty if none of the steps that set it runs in time.
@@ -143,9 +151,10 @@ def setters_in(flow: "Element", unreached: "Set[Element]") -> dict[str, list[Set
     return setters
 
 
-def _set_by(operation: "Element", unreached: "Set[Element]") -> Value:
-    needs_no_default = bool(unreached) and operation.find("{*}expression") in unreached
-    return f"{{${preferred_by(operation)}}}" if needs_no_default else value_of(operation)
+def value_in_a_run(element: "Element", unreached: "Set[Element]") -> Value:
+    """Like `value_of`, but a formula whose default the run never needs is just its preferred field."""
+    needs_no_default = bool(unreached) and element.find("{*}expression") in unreached
+    return f"{{${preferred_by(element)}}}" if needs_no_default else value_of(element)
 
 
 def only_values(setters: dict[str, list[Setter]]) -> dict[str, Value]:

@@ -18,24 +18,29 @@ _IS_GIVEN = lazy_regex(r"@|@(?:!=|ne)''|exists\(@\)|string-length\(@\)(?:(?:>|gt
 _IS_EMPTY = lazy_regex(r"@(?:=|eq)''|empty\(@\)|string-length\(@\)(?:(?:=|eq|<=|le)0|(?:<|lt)1)")
 
 
-def preferred_by(operation: "Element") -> str | None:
-    """`input.db` for `if ($input.db != '') then $input.db else 'DEV'`, if that sets a whole field."""
-    formula = operation.findtext("{*}expression", "").strip()
+def preferred_by(element: "Element") -> str | None:
+    """`input.db` for `if ($input.db != '') then $input.db else 'DEV'`."""
+    formula = element.findtext("{*}expression", "").strip() if element.get("source") == "formula" else ""
     choice = _CHOICE.fullmatch(formula) if formula.startswith("if") else None
-    if choice is None or operation.get("source") != "formula" or "/" in operation.get("to", "/"):
+    if choice is None:
         return None
     terms = _AND_OR.split(choice[1].replace('""', "''").replace("fn:", ""))
     for field, is_taken_if in ((choice[2], True), (choice[3], False)):
         # If all terms agree, it does not matter how they are joined.
-        results = {_result_if_given("".join(term.replace(field, "@").split())) for term in terms}
+        results = {_result_if_given(_simplified(term, field)) for term in terms}
         if field.startswith("$") and results == {is_taken_if}:
             return field[1:]
     return None
 
 
 def counts_as_given(value: str) -> bool:
-    """`if ($input.n)` is false for these values if the field is a number or a boolean."""
-    return value.lower() != "false" and bool(value.strip("0.+-"))
+    """A test may be false for the others: of a number or a boolean alone, or of a text without its spaces."""
+    trimmed = value.strip()
+    return trimmed.lower() != "false" and bool(trimmed.strip("0.+-"))
+
+
+def _simplified(test: str, field: str) -> str:
+    return "".join(test.replace(field, "@").split()).replace("normalize-space(@)", "@")
 
 
 def _result_if_given(test: str) -> bool | None:

@@ -7,6 +7,7 @@ from propcache import cached_property
 
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     FIELD,
+    OPERATIONS,
     Assignment,
     all_named,
     assignment_by,
@@ -20,8 +21,6 @@ from pytest_flowmap.platforms.informatica.package.taskflows.order import Order
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
-
-_OPERATIONS = "{*}serviceInput/{*}parameter/{*}operation"
 
 
 class Handovers:
@@ -52,7 +51,7 @@ class Handovers:
 
         There are several ways if an Assignment step is in a branch. Each possible value is in one of them.
         """
-        own = service.findall(_OPERATIONS)
+        own = service.findall(OPERATIONS)
         choices: list[list[Element | None]] = []
         for field in dict.fromkeys(map(text_of, own)):
             for by_step in self._parts.get(field, {}).values():

@@ -4,7 +4,7 @@ These parts are not checked, so in every doubt a part counts as reached.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import lru_cache
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,8 +18,10 @@ from pytest_flowmap.platforms.informatica.package.taskflows.decisions import (
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     FIELD,
     Value,
+    assignment_by,
     declared_in,
     evaluated,
+    handed_on_by,
     in_steps,
     initial_value,
     name_of,
@@ -42,7 +44,7 @@ class Unreached(NamedTuple):
     elements: "frozenset[Element]" = frozenset()
     """With their descendants. A field's declaration is here if no step reads its starting value.
 
-    The formula of an operation that runs is here if its default is never needed.
+    The formula of a step that runs is here if its default is never needed.
     """
     matched: "tuple[Element, ...]" = ()
     """The Decision steps in which a condition is true."""
@@ -61,7 +63,7 @@ def may_have_unreached_parts(taskflow: "Element") -> bool:
     """A quick test, which most taskflows fail."""
     if compares_fields(taskflow) or _sets_a_field_again(taskflow):
         return True
-    return any(map(preferred_by, _assigning_in(taskflow)))
+    return any(preferred_by(each) for name in ("operation", "parameter") for each in in_steps(name, taskflow))
 
 
 def unreached_in(taskflow: "Element", known: Mapping[str, str]) -> Unreached:
@@ -113,14 +115,14 @@ class _Walk:
         self.decided: dict[Element, list[Element]] = {}
         """The paths taken by each Decision step that could be evaluated."""
         self.tested: dict[Element, frozenset[str]] = {}
-        self.unused_defaults: list[Element] = []
+        self.unused_defaults: set[Element] = set()
         """The formulas whose preferred field is sure to have a value."""
         start = self._at_the_start(known)
         # A jump back brings new values to steps that were already passed.
         earlier = None
         while earlier != self._at_jumps:
             earlier, self.skipped, self.decided = dict(self._at_jumps), [], {}
-            self.unused_defaults = []
+            self.unused_defaults = set()
             self._along(main, start)
 
     def unread(self) -> "list[Element]":
@@ -163,6 +165,10 @@ class _Walk:
             return _joined([self._along(path, None) for path in paths])
         if kind == "assignment":
             return self._after_assigning(step, values)
+        # A step that starts something may be inside a container with its error handlers.
+        for part in (step, *own_parts):
+            for element in handed_on_by(part):
+                self._preferred_value(element, values)
         self._note_reading(own_parts, values)
         if kind == "jumpTo":
             for link in step.iterfind("{*}link[@targetId]"):
@@ -187,15 +193,23 @@ class _Walk:
         return values
 
     def _given_by(self, operation: "Element", values: _Values) -> Value:
-        preferred = preferred_by(operation)
-        value = self._known(values, [preferred]).get(preferred) if preferred else None
-        if preferred and value and counts_as_given(value):
-            self._read.update(element for element, _ in values[preferred])
-            self.unused_defaults += operation.findall("{*}expression")
+        # A formula whose value is not followed must stay in the search.
+        is_followed = "/" not in operation.get("to", "/") or assignment_by(operation)
+        if is_followed and (value := self._preferred_value(operation, values)):
             return value
         self._note_reading([operation], values)
         value = value_of(operation)
         return evaluated(value, self._known(values, FIELD.findall(value or "")))
+
+    def _preferred_value(self, element: "Element", values: _Values) -> Value:
+        """The value of a formula that is sure not to need its default. Notes that, and what it reads."""
+        preferred = preferred_by(element)
+        value = self._known(values, [preferred]).get(preferred) if preferred else None
+        if not (preferred and value and counts_as_given(value)):
+            return None
+        self._read.update(setter for setter, _ in values[preferred])
+        self.unused_defaults.update(element.findall("{*}expression"))
+        return value
 
     def _after_deciding(self, decision: "Element", values: _Values) -> _Values | None:
         conditions = conditions_of(decision)
@@ -219,7 +233,7 @@ class _Walk:
         return known
 
     def _note_reading(self, parts: "list[Element]", values: _Values) -> None:
-        mentioned = _mentioned_in(parts)
+        mentioned = _mentioned_in(parts, self.unused_defaults)
         for field, setters in values.items() if mentioned else ():
             if _stem(field) in mentioned:
                 self._read.update(element for element, _ in setters)
@@ -303,5 +317,8 @@ def _stem(field: str) -> str:
     return match[0] if match else ""
 
 
-def _mentioned_in(parts: "Iterable[Element]") -> set[str]:
-    return set(_MENTION.findall(" ".join(text for part in parts for text in part.itertext())))
+def _mentioned_in(parts: "Iterable[Element]", left_out: "Container[Element]" = ()) -> set[str]:
+    elements = (element for part in parts for element in part.iter() if element not in left_out)
+    return set(
+        _MENTION.findall(" ".join(text for each in elements for text in (each.text, each.tail) if text))
+    )

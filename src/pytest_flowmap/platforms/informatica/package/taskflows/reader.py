@@ -1,6 +1,6 @@
 """Reads a taskflow's steps, inputs and fields."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
@@ -18,11 +18,12 @@ from pytest_flowmap.platforms.informatica.package.taskflows.elements import (
     commands_of,
     evaluated,
     flow_in,
+    handed_on_by,
     initial_value,
     name_of,
     started_by,
     title_of,
-    value_of,
+    value_in_a_run,
 )
 from pytest_flowmap.platforms.informatica.package.taskflows.gaps import Gap, gaps_in, starts_in
 from pytest_flowmap.platforms.informatica.package.taskflows.handovers import Handovers
@@ -141,13 +142,15 @@ def read_taskflow(root: "Element", known: Known | None = None) -> Taskflow:
             starts = handovers.starts_by(service)
             for operations in starts:
                 # Real taskflows write each value twice, under two paths.
-                assignments = dict.fromkeys(filter(None, map(assignment_by, operations)))
+                assignments = dict.fromkeys(
+                    filter(None, (assignment_by(each, unreached) for each in operations))
+                )
                 has_branches = len(starts) > 1
                 steps.append(Step(*started, tuple(assignments), has_branches, title_of(service)))
     inputs = {item.get("name", ""): item for item in flow.iterfind("{*}input/{*}parameter")}
     return Taskflow(
         steps,
-        subflows=[_subflow(element) for element in subflows if element not in unreached],
+        subflows=[_subflow(element, unreached) for element in subflows if element not in unreached],
         inputs={name: initial_value(item) for name, item in inputs.items()},
         unread_inputs=frozenset(name for name, item in inputs.items() if item in unreached),
         assigned=handovers.assigned,
@@ -175,7 +178,9 @@ def _starts_by_itself(flow: "Element") -> bool:
     return False
 
 
-def _subflow(element: "Element") -> Step:
-    given = element.iterfind("{*}input/{*}parameter")
-    inputs = tuple(Assignment("parameter", value_of(item), item.get("name", "")) for item in given)
+def _subflow(element: "Element", unreached: "Set[Element]") -> Step:
+    given = handed_on_by(element)
+    inputs = tuple(
+        Assignment("parameter", value_in_a_run(item, unreached), item.get("name", "")) for item in given
+    )
     return Step(element.findtext("{*}subflowGUID", "").strip(), assignments=inputs, title=title_of(element))
