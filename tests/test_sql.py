@@ -45,7 +45,7 @@ READ_AND_WRITTEN = {
         [],
     ),
     "FROM in a function": ("SELECT TRIM(BOTH 'a' FROM b), (SELECT c FROM u) FROM t", ["u", "t"], []),
-    "index": ("CREATE INDEX i ON s.t (a);", ["s.t"], []),
+    "index": ("CREATE INDEX i ON s.t (a);", [], ["s.t"]),
     "trailing comment": ("DELETE FROM t; -- done", [], ["t"]),
     "dual": ("SELECT 1 FROM dual", [], []),
     "dollar in a name": ("SELECT * FROM V$SESSION", ["V$SESSION"], []),
@@ -117,6 +117,29 @@ MODES = {
 @pytest.mark.parametrize(("text", "mode"), MODES.items())
 def test_modes(text, mode):
     assert reading_of([text]).modes == ({"t": mode} if mode else {})
+
+
+WRITTEN = {
+    "CREATE UNIQUE NONCLUSTERED INDEX i ON s.t (a) INCLUDE (b) WITH (ONLINE = ON)": ["s.t"],
+    "CREATE BITMAP INDEX s.i ON s.t (a) NOLOGGING PARALLEL 4": ["s.t"],
+    "CREATE INDEX CONCURRENTLY IF NOT EXISTS i ON ONLY s.t USING btree (a)": ["s.t"],
+    "CREATE INDEX ON s.t (a)": ["s.t"],
+    "CREATE INDEX i (a) ON s.t": ["s.t"],
+    "CREATE INDEX i ON TABLE s.t (a) AS 'COMPACT'": ["s.t"],
+    "ALTER INDEX ALL ON s.t REBUILD": ["s.t"],
+    "ALTER INDEX s.i UNUSABLE": ["s.i"],
+    "ALTER INDEX ALL ON #t REBUILD": [],
+    "CREATE TEMP TABLE t (a int); CREATE INDEX i ON t (a)": [],
+    "DROP INDEX a ON s.t WITH (ONLINE = ON, MAXDOP = 2), b ON s.u": ["s.t", "s.u"],
+    "DROP INDEX s.a, s.b": ["s.a", "s.b"],
+    "TRUNCATE TABLE s.t, s.u REUSE STORAGE": ["s.t", "s.u"],
+    "DROP TABLE t SELECT a, b FROM u": ["t"],
+}
+
+
+@pytest.mark.parametrize(("text", "written"), WRITTEN.items())
+def test_what_an_index_or_a_list_writes(text, written):
+    assert reading_of([text]).tables.lasting == Tables(written=tuple(written))
 
 
 STAGES = {

@@ -85,6 +85,13 @@ def test_an_index_that_follows_its_table(promoted, connection, index, written, e
     assert (codes(result.findings), written_by(result)) == (expected, [written])
 
 
+@pytest.mark.parametrize("statement", ["CREATE INDEX ix ON {} (a)", "ALTER INDEX ALL ON {} REBUILD"])
+@pytest.mark.parametrize(("table", "expected"), [("REF.dbo.U", ["misplaced"]), ("dbo.U", []), ("S.T", [])])
+def test_a_change_of_an_index_writes_its_table(promoted, statement, table, expected):
+    result = promoted(statement.format(table), SQL_SERVER)
+    assert (codes(result.findings), written_by(result)) == (expected, [table])
+
+
 ENVIRONMENTS = {"databases": [{"dev": "DEV", "staging": "STAGING", "prod": "PROD"}]}
 
 

@@ -300,8 +300,8 @@ def _is_understood(statement: "exp.Expression") -> bool:
 def _statement_of(tree: "exp.Expression", dialect: str | None) -> _Statement | None:
     if tree.key == "alter" and tree.text("kind").upper() == "SESSION":
         raise _NotUnderstood
-    if tree.key == "drop" and tree.text("kind").upper() == "INDEX":
-        return _Statement("drop index", _tables_of_an_index(tree, dialect))
+    if tree.text("kind").upper().endswith("INDEX"):
+        return _Statement("index", _tables_of_an_index(tree, dialect))
     if tree.key != "use":
         return _Statement(tree.key, tuple(_tables_of(tree)))
     level = tree.text("kind").lower()
@@ -313,10 +313,10 @@ def _statement_of(tree: "exp.Expression", dialect: str | None) -> _Statement | N
     return _Statement("use", (_Use(parts, "read"),), level)
 
 
-def _tables_of_an_index(drop: "exp.Expression", dialect: str | None) -> tuple[_Use, ...]:
-    """What `DROP INDEX` changes: the table after `ON`, the one before the index, or else the index itself."""
-    uses, after_on = list(_tables_of(drop)), drop.args.get("cluster")
-    if after_on and after_on.key == "onproperty":
+def _tables_of_an_index(statement: "exp.Expression", dialect: str | None) -> tuple[_Use, ...]:
+    """What a change of an index writes: the table after `ON`, the one before the index, or else the index."""
+    uses, after_on = list(_tables_of(statement)), statement.args.get("cluster")
+    if statement.key == "create" or (after_on and after_on.key == "onproperty"):
         return tuple(replace(use, access="write") for use in uses if use.access == "read")
     return tuple(replace(use, parts=_without_the_index(use.parts, dialect)) for use in uses)
 
