@@ -43,23 +43,10 @@ def pytest_runtest_call():
     end = time.process_time() + {}
     while time.process_time() < end: pass
 """
-# Informatica lists an asset's strings while it reads the asset, so that is switched off too.
 _WITHOUT_THE_SEARCH = """
 def pytest_collection_finish():
-    from propcache.api import cached_property
-    from pytest_flowmap.checks import evidence
-    from pytest_flowmap.platforms.informatica.package import mappings, reader, strings
-    from pytest_flowmap.platforms.informatica.result import locations
-    from pytest_flowmap.platforms.trifacta.result import texts
-    from pytest_flowmap.platforms.sqlrest import Rest
-    texts_read = cached_property(
-        lambda self: [text for text in self.deciding_texts if any(self.names_in(text))]
-    )
-    texts_read.__set_name__(evidence.TableEvidence, "texts")
-    evidence.TableEvidence.texts = texts_read
-    reader.strings_in = mappings.strings_in = lambda *_: strings.Strings((), ())
-    reader.entries_in = lambda *_: None
-    locations.rest_of = texts.rest_of = lambda *_: Rest([], [], [], set())
+    import pytest, without_search
+    without_search.switch_off(pytest.MonkeyPatch())
 """
 # These and the eight of the manual make twenty.
 _MORE_POLICIES = [
@@ -130,6 +117,7 @@ def _empty_tests(folder: Path, count: int, conftest: str = "") -> Path:
 
 def _without_the_search(plain: Path) -> Path:
     project = Path(shutil.copytree(plain, plain.with_name("unsearched")))
+    shutil.copy(Path(__file__).with_name("without_search.py"), project)
     (project / "conftest.py").write_text(_WITHOUT_THE_SEARCH)
     return project
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks import without_search
 from fixtures.informatica.builder import export
 from tests.informatica.assets import (
     AGENTS,
@@ -192,3 +193,9 @@ def test_a_tasks_property_is_called_by_its_name(tmp_path):
 def test_a_system_catalogue_that_is_read_needs_no_row(tmp_path, sql, expected):
     members = export(package(source(ORACLE, "T", sql_override=sql)))
     assert [code for code, _ in findings(tmp_path, members)] == expected
+
+
+def test_the_benchmark_can_switch_the_search_off(tmp_path, monkeypatch):
+    without_search.switch_off(monkeypatch)
+    members = tree_with("DSS", "zip", {"dssTask.json": [SYNCHRONIZATION | {"paths": {URI: "x"}}]})
+    assert findings(tmp_path, members) == []
