@@ -1,6 +1,8 @@
 import json
 import shutil
 
+# pytester unloads what an inner run imports, and httpx would then miss the errors of a second copy of this.
+import httpcore  # noqa: F401
 import pytest
 from click.testing import CliRunner
 from pytest_httpserver import HTTPServer
