@@ -136,7 +136,14 @@ def test_a_login_without_a_database(login):
 
 @pytest.mark.parametrize(
     "setting",
-    [{"$$conn": "Sales/Oracle"}, {"login_page": "auth/start"}, {"login": "in/a/b"}, {"login": "a/b or c"}],
+    [
+        {"$$conn": "Sales/Oracle"},
+        {"login_page": "auth/start"},
+        {"login": "in/a/b"},
+        {"login": "a/b or c"},
+        {"$$tbl_user_login": "SALES/USER_LOGIN"},
+        {"$$dir_login": "prod/logins"},
+    ],
 )
 def test_a_path_is_no_login_without_a_database(setting):
     assert Masker().json(setting) == setting

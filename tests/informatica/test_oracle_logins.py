@@ -27,6 +27,12 @@ def with_a_taskflow(value):
 NAMES = {"names": [{"dev": LOGIN, "prod": OTHER}]}
 CASES = {
     "a command": (with_a_login(keys={"postProcessingCmd": "/opt/load.sh $$ora_login"}), {}),
+    "no database": (
+        with_a_login(
+            keys={"postProcessingCmd": "/opt/load.sh $$ora_login $$ora_login@$$other"}, value="scott/tiger"
+        ),
+        {},
+    ),
     "SQL": (with_a_login({"Post SQL": "CALL pull('$$ora_login')"}), {}),
     "a line": (with_a_login(), {"rules": {"parameterFile": "sales.param"}}),
     "a finding": (with_a_login(), {"forbid": ["ORCL"]}),

@@ -87,6 +87,11 @@ _CALL = lazy_regex(r"[A-Za-z_]+(?:\.[A-Za-z_]+)+\(")
 # Matches the password in `user:password`, but not the `(?:` of a regular expression.
 _AFTER_THE_USER = lazy_regex(r"(?<!\(\?):(.+)", re.DOTALL)
 
+# A table or a folder, as in `$$tbl_user_login=SALES/USER_LOGIN` and `$$dir_login=prod/logins`.
+_NAMED_AFTER_LOGINS = lazy_regex(
+    rf"(?:[a-z]+_)*(?:{'|'.join(LOCAL_LOGIN_NAME)})s?(?:_[a-z]+)*", re.IGNORECASE
+)
+
 _NAME_KEYS = ("name", "key", "overrideKey")
 VALUE_KEYS = frozenset({"value", "text", "mappedValue", "initialValue", "currentValue", "defaultValue"})
 _CHANGE_KEYS = ("before", "after")
@@ -249,8 +254,10 @@ def secret_spans(name: str, text: str) -> list[Span]:
 
 
 def _login_in(name: str, text: str) -> re.Match[str] | None:
-    may_be_local = name.lower().endswith(LOCAL_LOGIN_NAME)
-    return ORACLE_LOGIN.match(text) or (LOCAL_LOGIN.match(text) if may_be_local else None)
+    if login := ORACLE_LOGIN.match(text):
+        return login
+    login = LOCAL_LOGIN.match(text) if name.lower().endswith(LOCAL_LOGIN_NAME) else None
+    return None if login and _NAMED_AFTER_LOGINS.fullmatch(login[1]) else login
 
 
 def without_spans(text: str, spans: list[Span]) -> str:

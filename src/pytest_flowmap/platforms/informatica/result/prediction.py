@@ -17,7 +17,7 @@ from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.nameindex import NameIndex
 from pytest_flowmap.model.prediction import Prediction
 from pytest_flowmap.model.rules import Rule
-from pytest_flowmap.model.secrets import is_secret
+from pytest_flowmap.model.secrets import is_secret, is_telling, secret_spans
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.text import listed, printable
 from pytest_flowmap.model.unread import UnreadPart
@@ -58,7 +58,7 @@ class InformaticaPrediction(Prediction):
 
     def _declare_secrets(self, run: Run) -> None:
         """A secret that is filled into SQL, a command or another value loses its name there."""
-        if not any(map(is_secret, run.parameters)):
+        if not any(map(is_telling, run.parameters)):
             return
         texts = [*run.task.commands.values(), *(setting.value for setting in run.parameters.values())]
         for endpoint in run.endpoints:
@@ -66,6 +66,9 @@ class InformaticaPrediction(Prediction):
         for name in run.names_behind(" ".join(filter(None, texts))):
             if is_secret(name) and (value := run.value_of(name)):
                 self.log.secret(value)
+            elif is_telling(name) and (value := run.value_of(name)):
+                for start, end in secret_spans(name, value):
+                    self.log.secret(value[start:end])
 
     @cached_property
     def _views(self) -> dict[Run, dict[str, Any]]:
