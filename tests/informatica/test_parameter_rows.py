@@ -251,7 +251,7 @@ def test_derive_sets_a_parameter_before_one_that_a_line_sets(tmp_path, step, sav
     ("template", "b", "source_name", "name"),
     [
         ("$$a$$b", "_DEV", "SALES_DEV", "SALES"),
-        ("$$a$$b", "_DEV", "SALES_DEV", "MART_PRD"),
+        ("$$a$$b", "DEV", "SALESDEV", "MARTPRD"),
         ("$$a-$$b", "DEV", "SALES-DEV", "BIG-MART-PRD"),
     ],
 )
@@ -264,13 +264,68 @@ def test_derive_does_not_guess_how_to_divide_a_name(tmp_path, template, b, sourc
 
 @pytest.mark.parametrize(
     ("template", "saved", "name", "expected"),
-    [("$$a$$b", "-DEV", "SALES-PRD", ["$$b=-PRD"]), ("$$a-$$b", "DEV", "MART-PRD", ["$$a=MART", "$$b=PRD"])],
+    [
+        ("$$a$$b", "-DEV", "SALES-PRD", ["$$b=-PRD"]),
+        ("$$a$$b", "-DEV", "MART-PRD", ["$$a=MART", "$$b=-PRD"]),
+        ("$$a-$$b", "DEV", "MART-PRD", ["$$a=MART", "$$b=PRD"]),
+    ],
 )
 def test_derive_divides_a_name_where_there_is_one_way(tmp_path, template, saved, name, expected):
     assets = package(in_database(template), a="SALES", b=saved)
     result = derived(tmp_path, assets, {"databases": [{"dev": "SALES-DEV", "prod": name}]})
     assert result.findings == []
     assert [line for line in lines_of(result) if line.startswith(("$$a", "$$b"))] == expected
+
+
+# The template, the saved values, the row, and the new values. None means that the user must set them.
+DIVISIONS = [
+    ("l-$$a-$$b", "dev us-east-1", "s3://l-dev-us-east-1 s3://l-prod-eu-west-1", "prod eu-west-1"),
+    ("l-$$a-$$b", "us-east-1 dev", "s3://l-us-east-1-dev s3://l-eu-west-1-prod", "eu-west-1 prod"),
+    ("$$a$$b", "lake-dev /in", "s3://lake-dev/in s3://lake-prod/landing", "lake-prod /landing"),
+    ("$$a$$b", "lake-dev /in", "s3://lake-dev/in s3://lake-prod/eu/landing", "lake-prod /eu/landing"),
+    ("$$a$$b", "/data/dev /in", "/data/dev/in /data/prod/landing", "/data/prod /landing"),
+    ("$$a/$$b", "/data/dev in", "/data/dev/in /data/prod/landing_zone", "/data/prod landing_zone"),
+    ("$$a/$$b", "/data/dev in", "/data/dev/in /srv/data/prod/landing", None),
+    ("$$a$$b", "/data /dev/x", "/data/dev /live", "/live /x"),
+]
+
+
+@pytest.mark.parametrize(("template", "saved", "places", "expected"), DIVISIONS)
+def test_derive_divides_a_path_as_the_source_does(tmp_path, template, saved, places, expected):
+    (a, b), (dev, prod) = saved.split(), places.split()
+    assets = package(in_folder(template, is_local=a.startswith("/")), a=a, b=b)
+    result = derived(tmp_path, assets, {"storage": [{"dev": dev, "prod": prod}]})
+    values = [line.partition("=")[2] for line in lines_of(result) if line.startswith(("$$a", "$$b"))]
+    assert (errors_of(result), values) == (([], expected.split()) if expected else (["misplaced"], []))
+
+
+@pytest.mark.parametrize("is_in_sql", [False, True], ids=["folder", "SQL"])
+@pytest.mark.parametrize(
+    "rows", [[LAKE], [for_b("s3://lake-prd", dev="s3://lake-dev")]], ids=["place", "own"]
+)
+@pytest.mark.parametrize("saved", ["s3://lake-dev/in/$$day/x", "$$root/in/$$day/x", "$$base/x"])
+def test_derive_keeps_a_parameter_inside_the_value_that_it_changes(tmp_path, saved, rows, is_in_sql):
+    step = (
+        target(REDSHIFT, "T", {"Post SQL": "UNLOAD ('select 1') TO '$$b'"}) if is_in_sql else in_folder("$$b")
+    )
+    inner = {"root": "s3://lake-dev", "base": "s3://lake-dev/in/$$day"}
+    used = {name: value for name, value in inner.items() if name in saved}
+    result = derived(tmp_path, package(step, b=saved, day="20261130", **used), {"storage": rows})
+    assert errors_of(result) == []
+    assert "$$b=s3://lake-prd/in/$$day/x" in lines_of(result)
+
+
+def test_the_sources_name_twice_inside_a_value_is_not_carried_over_unseen(tmp_path):
+    assets = package(in_folder("$$b"), b="lake-$$env/$$day/$$env", env="dev", day="1")
+    result = derived(tmp_path, assets, {"storage": [LAKE]})
+    assert errors_of(result) == ["leftover"]
+    assert "$$b=lake-prd/$$day/dev" in lines_of(result)
+
+
+def test_a_later_folder_that_is_called_like_the_place_stays(tmp_path):
+    assets = package(in_folder("$$b", is_local=True), b="/data/in/$$kind", kind="data")
+    result = derived(tmp_path, assets, {"storage": [{"dev": "/data", "prod": "/srv"}]})
+    assert [each.after for each in result.locations if each.kind == "storage"] == ["/srv/in/data/a.csv"]
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -300,6 +355,24 @@ def test_a_parameter_that_loses_its_slash_runs_into_the_next(tmp_path, saved, pl
     assets = package(in_folder("$$b$$c"), b=saved, c="in")
     result = derived(tmp_path, assets, {"storage": [for_b(f"s3://{place}")]}, parameterFile="sales.param")
     only(result, "error", "misplaced", f"Write `$$b={place}/`")
+
+
+@pytest.mark.parametrize(
+    ("saved", "place", "line", "advice"),
+    [("D:\\dev\\", "D:\\prod", "D:\\prod", "D:\\prod\\"), ("/dev/", "/prod/", "/prod", "/prod/")],
+)
+def test_a_lost_slash_in_other_spellings(tmp_path, saved, place, line, advice):
+    (tmp_path / "sales.param").write_text(f"$$b={line}")
+    assets = package(in_folder("$$b$$c", is_local=True), b=saved, c="in")
+    result = derived(tmp_path, assets, {"storage": [for_b(place)]}, parameterFile="sales.param")
+    only(result, "error", "misplaced", f"Write `$$b={advice}`")
+
+
+def test_parameters_that_the_source_joins_stay_joined(tmp_path):
+    assets = package(in_folder("$$b$$c", is_local=True), b="/dev/batch", c="01")
+    result = derived(tmp_path, assets, {"storage": [for_b("/prod/batch", dev="/dev/batch")]})
+    assert result.findings == []
+    assert "$$b=/prod/batch" in lines_of(result)
 
 
 @pytest.mark.parametrize(("template", "folder"), [("$$b$$c", "lake/in"), ("$$b-raw/$$c", "lake-raw/in")])

@@ -34,13 +34,21 @@ def has_value(location: Location, row: Row, value: str) -> bool:
 
 def _runs_on(location: Location, value: str) -> bool:
     """Whether a whole path runs into the word after it, as `s3://lake` does in `lakein/a.csv`."""
-    if location.kind != "storage" or not value[-1:].isalnum():
+    if location.kind != "storage" or not value.rstrip(_SLASHES)[-1:].isalnum():
         return False
     wanted = parts_of("storage", value)
     names = parts_of("storage", location.after or "").names[: len(wanted.names)]
-    if not wanted.is_rooted or len(names) < len(wanted.names) or names[:-1] != wanted.names[:-1]:
+    is_whole = wanted.is_rooted or is_a_windows_path(value)
+    if not is_whole or len(names) < len(wanted.names) or names[:-1] != wanted.names[:-1]:
         return False
-    return names[-1].startswith(wanted.names[-1]) and names[-1][len(wanted.names[-1]) :][:1].isalnum()
+    word = names[-1].removeprefix(wanted.names[-1])
+    return word != names[-1] and word[:1].isalnum() and not _was_joined(word, location)
+
+
+def _was_joined(word: str, location: Location) -> bool:
+    """Whether the word ends a longer name in the source too, as `01` does in `/data/batch01`."""
+    names = parts_of("storage", location.before or "").names
+    return word not in names and any(name.endswith(word) for name in names)
 
 
 def decides_start(location: Location, parameter: str) -> bool:
@@ -66,9 +74,13 @@ def move_by(row: Row, location: Location, places: Places, value: str) -> Move:
     wanted = with_start(location.kind, given or "", row.values.get(places.source), value)
     separator = "." if location.kind == "database" else "/"
     if wanted == value and _runs_on(location, value) and _spells(given or "", value):
-        wanted += separator
+        wanted = value if value.endswith(tuple(_SLASHES)) else value + _slash_in(value)
     incomplete = f"{value.rstrip(_SLASHES)}{separator}…"
     return Move(location, places.rename_of(row), wanted or incomplete, is_complete=wanted is not None)
+
+
+def _slash_in(path: str) -> str:
+    return "\\" if "\\" in path else "/"
 
 
 def _spells(text: str, path: str) -> bool:

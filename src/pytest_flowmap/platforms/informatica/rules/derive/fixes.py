@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 
 from msgspec import Struct
@@ -19,7 +19,7 @@ from pytest_flowmap.platforms.informatica.apply.state import Address, Run
 from pytest_flowmap.platforms.informatica.package import assets as kinds
 from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in
 from pytest_flowmap.platforms.informatica.result.locations import Origin
-from pytest_flowmap.platforms.informatica.rules.derive.templates import Template
+from pytest_flowmap.platforms.informatica.rules.derive.templates import Template, keeping_parameters
 from pytest_flowmap.platforms.informatica.rules.parameter_file import Line
 from pytest_flowmap.platforms.informatica.target import Group
 from pytest_flowmap.platforms.sql import without_comments
@@ -89,7 +89,7 @@ def fix_for(origin: Origin, move: Move, *, may_edit: bool, prefers_import: bool 
         return None
     in_bucket_name = names_in(endpoint.saved.properties.get("bucket", ""))
     if fix := _by_values(run, address, move, can_set, in_bucket_name):
-        return fix
+        return replace(fix, values=dict(_with_inner_parameters(run, fix.values, move.row, can_set)))
     spelled_in = [name for name in address.parameters if name not in names_in(address.template)]
     for name in filter(can_set, spelled_in if move.row.old else []):
         if renamed(written_value(run, name), [move.row]) != written_value(run, name):
@@ -168,8 +168,25 @@ def _by_values(
     for name in reversed(values):
         if alone := template.solved(move.wanted, name, may_deepen=False):
             return Fix(alone)
+    if alike := template.divided_as_before(move.wanted):
+        return Fix(alike)
     unclear = template.split_by_a_guess(values)
     return Fix(to_set_by_hand=unclear) if unclear else Fix(values)
+
+
+def _with_inner_parameters(
+    run: Run, values: dict[str, str], row: Rename, can_set: Callable[[str], bool]
+) -> Iterator[tuple[str, str]]:
+    """In `$$out=$$root/$$day`, `$$day` stays. `$$root` has the old place, and so gets the new one too."""
+    for name, value in values.items():
+        written = written_value(run, name)
+        with_parameters = keeping_parameters(run, written, value)
+        yield name, with_parameters
+        settled = {*values, *run.names_behind(with_parameters)}
+        for inner in run.names_behind(written) if row.old else ():
+            old = written_value(run, inner)
+            if inner not in settled and can_set(inner) and (new := renamed(old, [row])) != old:
+                yield inner, new
 
 
 def _value_by_its_row(run: Run, name: str, address: Address, wanted: str) -> str:

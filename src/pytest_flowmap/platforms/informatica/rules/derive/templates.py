@@ -2,16 +2,23 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 from pytest_flowmap.platforms.informatica.apply.state import Run
-from pytest_flowmap.platforms.informatica.package.names import is_built_in, pieces_of
+from pytest_flowmap.platforms.informatica.package.names import is_built_in, names_in, pieces_of, substituted
 
 _SLASHES = "/\\"
 _MOST_PARAMETERS = 5
 _NESTING = 3
 # The slash at the end of a value, unless the text ends there or the pattern's next slash stands for it.
 _OWN_LAST_SLASH = r"(?:[/\\]+|$|(?=[/\\]))"
+# The slash at the start of a value, unless the one before stands for it.
+_OWN_FIRST_SLASH = r"(?:[/\\]+|(?<=[/\\]))"
+_WORD, _FOLDER = r"[^\W_]++", r"[^/\\]++"
+
+Replacement = Callable[[str], str]
+"""Gives the pattern of what a parameter's value may become."""
 
 
 class Template:
@@ -48,6 +55,15 @@ class Template:
 
         With `only`, the others must keep theirs. Without `may_deepen`, a single folder stays a single one.
         """
+        return self._solved(wanted, only, partial(_anything, is_path=self._is_path, may_deepen=may_deepen))
+
+    def divided_as_before(self, wanted: str) -> dict[str, str]:
+        """The values that must change, if each can keep its number of words, or else of folders."""
+        if values := self._solved(wanted, None, partial(_with_as_many, _WORD)):
+            return values
+        return self._solved(wanted, None, partial(_with_as_many, _FOLDER)) if self._is_path else {}
+
+    def _solved(self, wanted: str, only: str | None, replacement: Replacement) -> dict[str, str]:
         names = list(dict.fromkeys(self._uses))
         if not 0 < len(names) <= _MOST_PARAMETERS:
             return {}
@@ -58,14 +74,14 @@ class Template:
             value = self._run.value_of(name) or ""
             start, core, end = edges.setdefault(name, _without_slashes(value, is_first=not pattern))
             if start:
-                pattern += r"[/\\]*"
+                pattern += _OWN_FIRST_SLASH
             # An empty parameter shows by its name, or not at all if it is only a piece of a folder or table.
             kept = re.escape(core) if core else f"{re.escape(name)}|"
             if is_repeated:
                 # The row may move only the first use, as in `EDW_$$env.S.STG_$$env`. The later one follows.
                 pattern += f"(?:(?P={group})|{kept})"
             elif only in (None, name):
-                anything = _replacement_for(core, self._is_path, may_deepen=may_deepen)
+                anything = replacement(core)
                 pattern += f"(?P<{group}>{kept}|{anything})" if core else f"(?P<{group}>{anything}|)"
             else:
                 pattern += f"(?P<{group}>{kept})"
@@ -84,22 +100,56 @@ class Template:
         return values
 
     def split_by_a_guess(self, values: dict[str, str]) -> tuple[str, ...]:
-        """Two parameters in one name whose new values could as well be divided in another way, if any."""
-        levels = _SLASHES if self._is_path else "."
+        """Two neighbours whose new values could as well be divided in another way, if any."""
+        level = r"[/\\]+" if self._is_path else r"\."
         for (first, second), between in zip(pairwise(self._uses), self._texts[1:], strict=False):
             if first in values and second in values:
-                seam = self._run.fill(first)[-1:] + between + self._run.fill(second)[:1]
-                is_unclear = between in values[first] or between in values[second]
-                if is_unclear and not any(sign in seam for sign in levels):
+                old = self._run.fill(first)
+                if re.search(level, old[-1:] + between + self._run.fill(second)[:1]):
+                    is_unclear = len(re.findall(level, old)) != len(re.findall(level, values[first]))
+                else:
+                    is_unclear = between in values[first] or between in values[second]
+                if is_unclear:
                     return first, second
         return ()
 
 
-def _replacement_for(value: str, is_path: bool, *, may_deepen: bool) -> str:
-    """The pattern of what a parameter's value may become."""
+def keeping_parameters(run: Run, written: str, value: str, depth: int = 0) -> str:
+    """The new value, with the parameters that the old one has after the part that changes.
+
+    `s3://lake-dev/$$day` becomes `s3://lake-prod/$$day`. Otherwise one run's day would be fixed for good.
+    """
+    offset = 0
+    for before, name, spelling in pieces_of(written)[0]:
+        offset += len(before)
+        head, tail = run.fill(written[:offset]), run.fill(written[offset:])
+        if head and value.endswith(head[-1] + tail):
+            return value[: len(value) - len(tail)] + _without_repeats(run, written, offset)
+        end = offset + len(spelling)
+        setting = run.setting(name)
+        if setting and setting.value and names_in(setting.value) and depth < _NESTING:
+            # This one changes too, so look for the parameters inside it.
+            return keeping_parameters(run, head + setting.value + written[end:], value, depth + 1)
+        offset = end
+    return value
+
+
+def _without_repeats(run: Run, written: str, offset: int) -> str:
+    """The text from `offset`. In `lake-$$env/in/$$env`, the later `$$env` would keep the source's value."""
+    earlier = names_in(written[:offset])
+    return substituted(written[offset:], lambda name: run.value_of(name) if name in earlier else None)
+
+
+def _with_as_many(part: str, value: str) -> str:
+    """Any value that has the same signs between its parts."""
+    return part.join(map(_literal, re.split(part, value))) or part
+
+
+def _anything(value: str, *, is_path: bool, may_deepen: bool) -> str:
     if not is_path:
         return ".+?" if "." in value else r"[^.]+?"
-    return ".+?" if may_deepen or re.search(r"[/\\]", value) else r"[^/\\]+?"
+    # A value never shrinks to a bare slash.
+    return r"[/\\]*+.+?" if may_deepen or re.search(r"[/\\]", value) else r"[^/\\]+?"
 
 
 def _literal(text: str) -> str:
