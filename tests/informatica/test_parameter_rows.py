@@ -368,11 +368,19 @@ def test_a_lost_slash_in_other_spellings(tmp_path, saved, place, line, advice):
     only(result, "error", "misplaced", f"Write `$$b={advice}`")
 
 
-def test_parameters_that_the_source_joins_stay_joined(tmp_path):
+def test_another_folder_that_ends_like_the_word_does_not_excuse_a_lost_slash(tmp_path):
+    (tmp_path / "sales.param").write_text("$$b=/prod\n$$c=in")
+    assets = package(in_folder("$$b$$c/admin", is_local=True), b="/dev/", c="old")
+    result = derived(tmp_path, assets, {"storage": [for_b("/prod")]}, parameterFile="sales.param")
+    only(result, "error", "misplaced", "Write `$$b=/prod/`")
+
+
+@pytest.mark.parametrize("place", ["/prod/batch", "/srv/prod/batch", "/batch"])
+def test_parameters_that_the_source_joins_stay_joined(tmp_path, place):
     assets = package(in_folder("$$b$$c", is_local=True), b="/dev/batch", c="01")
-    result = derived(tmp_path, assets, {"storage": [for_b("/prod/batch", dev="/dev/batch")]})
+    result = derived(tmp_path, assets, {"storage": [for_b(place, dev="/dev/batch")]})
     assert result.findings == []
-    assert "$$b=/prod/batch" in lines_of(result)
+    assert f"$$b={place}" in lines_of(result)
 
 
 @pytest.mark.parametrize(("template", "folder"), [("$$b$$c", "lake/in"), ("$$b-raw/$$c", "lake-raw/in")])

@@ -42,13 +42,15 @@ def _runs_on(location: Location, value: str) -> bool:
     if not is_whole or len(names) < len(wanted.names) or names[:-1] != wanted.names[:-1]:
         return False
     word = names[-1].removeprefix(wanted.names[-1])
-    return word != names[-1] and word[:1].isalnum() and not _was_joined(word, location)
+    return word != names[-1] and word[:1].isalnum() and not _was_joined(word, len(names), location)
 
 
-def _was_joined(word: str, location: Location) -> bool:
-    """Whether the word ends a longer name in the source too, as `01` does in `/data/batch01`."""
-    names = parts_of("storage", location.before or "").names
-    return word not in names and any(name.endswith(word) for name in names)
+def _was_joined(word: str, depth: int, location: Location) -> bool:
+    """Whether the word ends the same folder's name in the source too, as `01` does in `/data/batch01`."""
+    before, after = (parts_of("storage", text or "").names for text in (location.before, location.after))
+    # Count from the end, since a row may change the number of folders at the start.
+    index = len(before) - (len(after) - depth) - 1
+    return index >= 0 and before[index] != word and before[index].endswith(word)
 
 
 def decides_start(location: Location, parameter: str) -> bool:
