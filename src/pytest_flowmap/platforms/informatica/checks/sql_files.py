@@ -22,7 +22,7 @@ def check_files_in_sql(run: Run, log: Log) -> None:
                 continue
             message = (
                 f"`{name}` starts the address of a file in `{file.field}` of `{endpoint.label}`, but its "
-                "value has no bucket's scheme, such as `s3://`. Write the scheme before the bucket."
+                "value has no scheme such as `s3://`. Write the scheme before the bucket."
             )
             subject, setting = run.subject_of("parameter", name), run.setting(name)
             rule = setting.rule if setting else None
