@@ -11,7 +11,7 @@ from pytest_flowmap.model.differences import NAME, ChangeKind, Difference
 from pytest_flowmap.model.masking import Masker
 from pytest_flowmap.model.parts import REFERENCE, Part, unordered
 from pytest_flowmap.model.regexes import lazy_regex
-from pytest_flowmap.model.secrets import MASK, secret_spans
+from pytest_flowmap.model.secrets import MASK, secret_texts
 from pytest_flowmap.model.subjects import Subject
 
 _PLAIN_KEY = lazy_regex(r"[\w$@-]+")
@@ -146,7 +146,7 @@ def _secrets_in(data: Any, steps: Steps, other_side: Any) -> list[str]:
         data = data[step]
     if not (isinstance(data, str) and isinstance(other_side, str) and MASK in other_side):
         return []
-    return [data[start:end] for start, end in secret_spans("", data)]
+    return secret_texts("", data)
 
 
 def _spelled(data: Any, steps: Steps) -> str:

@@ -14,6 +14,7 @@ from pytest_flowmap.model.secrets import (
     is_telling,
     name_below,
     secret_spans,
+    secret_texts,
     without_spans,
 )
 
@@ -148,9 +149,7 @@ def secrets_in(*parts: Any, keys: SecretKeys = _USUAL_KEYS) -> set[str]:
     found: set[str] = set()
 
     def collect(name: str, value: Any) -> None:
-        text = str(value)
-        for start, end in secret_spans(name, text):
-            found.add(text[start:end])
+        found.update(secret_texts(name, str(value)))
 
     mask = plain_mapper(keys).copy
     for part in parts:

@@ -253,6 +253,10 @@ def secret_spans(name: str, text: str) -> list[Span]:
     return sorted(spans_in(text))
 
 
+def secret_texts(name: str, text: str) -> list[str]:
+    return [text[start:end] for start, end in secret_spans(name, text)]
+
+
 def _login_in(name: str, text: str) -> re.Match[str] | None:
     if login := ORACLE_LOGIN.match(text):
         return login

@@ -17,7 +17,7 @@ from pytest_flowmap.model.log import Log
 from pytest_flowmap.model.nameindex import NameIndex
 from pytest_flowmap.model.prediction import Prediction
 from pytest_flowmap.model.rules import Rule
-from pytest_flowmap.model.secrets import is_secret, is_telling, secret_spans
+from pytest_flowmap.model.secrets import is_secret, is_telling, secret_texts
 from pytest_flowmap.model.subjects import Subject
 from pytest_flowmap.model.text import listed, printable
 from pytest_flowmap.model.unread import UnreadPart
@@ -64,11 +64,9 @@ class InformaticaPrediction(Prediction):
         for endpoint in run.endpoints:
             texts += [endpoint.query, *endpoint.saved.properties.values()]
         for name in run.names_behind(" ".join(filter(None, texts))):
-            if is_secret(name) and (value := run.value_of(name)):
-                self.log.secret(value)
-            elif is_telling(name) and (value := run.value_of(name)):
-                for start, end in secret_spans(name, value):
-                    self.log.secret(value[start:end])
+            if is_telling(name) and (value := run.value_of(name)):
+                for secret in [value] if is_secret(name) else secret_texts(name, value):
+                    self.log.secret(secret)
 
     @cached_property
     def _views(self) -> dict[Run, dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pytest_flowmap.model.secrets import is_telling, secret_spans
+from pytest_flowmap.model.secrets import is_telling, secret_texts
 from pytest_flowmap.platforms.informatica.package.taskflows.elements import Value, evaluated
 from pytest_flowmap.platforms.informatica.package.taskflows.reader import Taskflow
 
@@ -21,4 +21,4 @@ def secrets_of(flow: Taskflow, given: dict[str, Value], states: Sequence[dict[st
         if not is_telling(name):
             continue
         for text in {evaluated(value, fields) or "" for fields in states}:
-            yield from (text[start:end] for start, end in secret_spans(name, text))
+            yield from secret_texts(name, text)
