@@ -5,10 +5,10 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from fixtures.informatica.builder import export, zipped
+from fixtures.informatica.builder import Mapping, export, zipped
 from pytest_flowmap.cli import flowmap
 from pytest_flowmap.model.secrets import MASK
-from tests.informatica.assets import SNOWFLAKE, package, target
+from tests.informatica.assets import SNOWFLAKE, package, source, target
 from tests.informatica.test_taskflow_order import task
 from tests.informatica.test_taskflow_paths import inputs, taskflow
 
@@ -24,6 +24,13 @@ def with_a_taskflow(value):
     return [*with_a_login(value="x"), taskflow("tf", HANDS_ON, inputs(ora_login=value))]
 
 
+def with_a_mapplet(**defaults):
+    *others, mapping, mt = package(target(SNOWFLAKE, "S/T"))
+    step = source(SNOWFLAKE, "S/U", {"Pre SQL": "CALL pull('$$ora_login', '$$db_password')"})
+    mapping.mapplets["Inner"] = Mapping("inner", [step], kind="DMAPPLET", in_out_defaults=defaults)
+    return [*others, mapping.mapplets["Inner"], mapping, mt]
+
+
 NAMES = {"names": [{"dev": LOGIN, "prod": OTHER}]}
 CASES = {
     "a command": (with_a_login(keys={"postProcessingCmd": "/opt/load.sh $$ora_login"}), {}),
@@ -34,6 +41,7 @@ CASES = {
         {},
     ),
     "SQL": (with_a_login({"Post SQL": "CALL pull('$$ora_login')"}), {}),
+    "a mapplet": (with_a_mapplet(ora_login=LOGIN, db_password="x/lion"), {}),
     "a line": (with_a_login(), {"rules": {"parameterFile": "sales.param"}}),
     "a finding": (with_a_login(), {"forbid": ["ORCL"]}),
     "a row": (with_a_login(), {"source": "dev", "environments": ["prod"], "places": NAMES}),

@@ -58,7 +58,7 @@ class InformaticaPrediction(Prediction):
 
     def _declare_secrets(self, run: Run) -> None:
         """A secret that is filled into SQL, a command or another value loses its name there."""
-        if not any(map(is_telling, run.parameters)):
+        if not any(map(is_telling, (*run.parameters, *run.task.mapplet_variables))):
             return
         texts = [*run.task.commands.values(), *(setting.value for setting in run.parameters.values())]
         for endpoint in run.endpoints:
